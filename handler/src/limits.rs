@@ -1,0 +1,42 @@
+//! Every bound that the handler sets itself. `docs/limits.md` mirrors this file.
+//!
+//! Limits that a protocol defines, such as 1,000 records in a batch, stand with that protocol's types.
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// The longest key that every store takes.
+pub const KEY_BYTES: usize = 2400;
+/// The largest value that every store takes.
+pub const VALUE_BYTES: usize = 8 * MIB;
+
+/// An S2 request body, both as sent and once decompressed. JSON escapes inflate a 1 MiB batch.
+pub const S2_BODY_BYTES: usize = 8 * MIB;
+/// A DynamoDB request body.
+pub const DYNAMODB_BODY_BYTES: usize = 16 * MIB;
+/// How long a request body, other than a session's, may take to arrive.
+pub const BODY_TIMEOUT_MS: u64 = 60_000;
+/// How long a client may take none of a response before it is given up.
+pub const SEND_STALL_MS: u64 = 60_000;
+
+/// How long a transaction is retried before the answer is "busy".
+pub const TRANSACTION_RETRY_MS: u64 = 15_000;
+/// How long before `max_request_secs` sessions and long polls wind up, at most.
+pub const WIND_UP_MS: u64 = 2_000;
+
+/// A chunk is sealed by the record that brings it to this size.
+pub const CHUNK_BYTES: usize = 64 * KIB;
+/// The newest records stay in the log's head until they pass this size.
+pub const OPEN_CHUNK_BYTES: usize = 1536;
+/// The most that one scan for records asks for.
+pub const READ_SCAN_BYTES: usize = MIB;
+
+/// Tasks in one slice of the sweep.
+pub const SWEEP_SLICE_TASKS: u32 = 32;
+/// Chunks that one task frees in one slice.
+pub const SWEEP_TASK_CHUNKS: u32 = 128;
+/// How long one `POST /_tailrace/sweep` goes on before it answers that more is due.
+pub const SWEEP_REQUEST_MS: u64 = 5_000;
+
+/// How long usage counts are kept.
+pub const USAGE_DAYS: u64 = 40;

@@ -1,0 +1,71 @@
+//! The stored form of a run of consecutive records.
+//!
+//! A chunk is the first record's sequence number (8 bytes), then for each record its timestamp (8),
+//! expiry (8), metered size (4), payload length (4) and payload. An empty chunk has no bytes at all.
+
+use super::keys::Summary;
+use super::{Position, Record};
+use crate::keyspace::Fields;
+use crate::store::StoreError;
+
+/// Adds a record, whose payload `write` appends.
+pub fn push(
+    chunk: &mut Vec<u8>,
+    at: Position,
+    expires_at_ms: u64,
+    metered_bytes: u32,
+    write: impl FnOnce(&mut Vec<u8>),
+) {
+    if chunk.is_empty() {
+        chunk.extend(at.seq_num.to_be_bytes());
+    }
+    chunk.extend(at.timestamp.to_be_bytes());
+    chunk.extend(expires_at_ms.to_be_bytes());
+    chunk.extend(metered_bytes.to_be_bytes());
+    chunk.extend([0; 4]);
+    let start = chunk.len();
+    write(chunk);
+    let len = (chunk.len() - start) as u32;
+    chunk[start - 4..start].copy_from_slice(&len.to_be_bytes());
+}
+
+pub fn first_seq_num(chunk: &[u8]) -> Option<u64> {
+    chunk.first_chunk().copied().map(u64::from_be_bytes)
+}
+
+pub fn records(chunk: &[u8]) -> impl Iterator<Item = Result<Record<'_>, StoreError>> {
+    let mut seq_nums = first_seq_num(chunk).unwrap_or(0)..=u64::MAX;
+    let mut fields = Fields::of("chunk", chunk.get(8..).unwrap_or_default());
+    std::iter::from_fn(move || {
+        let seq_num = seq_nums.next().filter(|_| !fields.rest().is_empty())?;
+        Some(decode(seq_num, &mut fields).inspect_err(|_| fields = Fields::of("chunk", &[])))
+    })
+}
+
+fn decode<'a>(seq_num: u64, fields: &mut Fields<'a>) -> Result<Record<'a>, StoreError> {
+    let (timestamp, expires_at_ms) = (fields.number()?, fields.number()?);
+    let (metered_bytes, len) = (u32::from_be_bytes(fields.array()?), u32::from_be_bytes(fields.array()?));
+    Ok(Record { seq_num, timestamp, expires_at_ms, metered_bytes, payload: fields.bytes(len as usize)? })
+}
+
+pub fn summarize(chunk: &[u8]) -> Result<Summary, StoreError> {
+    records(chunk).try_fold(Summary::default(), |summary, record| {
+        let record = record?;
+        Ok(Summary {
+            last: Position { seq_num: record.seq_num, timestamp: record.timestamp },
+            expires_at_ms: summary.expires_at_ms.max(record.expires_at_ms),
+            metered_bytes: summary.metered_bytes + u64::from(record.metered_bytes),
+        })
+    })
+}
+
+/// The sequence number of the first record at or after `timestamp`.
+pub fn seek(chunk: &[u8], timestamp: u64) -> Result<Option<u64>, StoreError> {
+    for record in records(chunk) {
+        let record = record?;
+        if record.timestamp >= timestamp {
+            return Ok(Some(record.seq_num));
+        }
+    }
+    Ok(None)
+}

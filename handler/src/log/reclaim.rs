@@ -1,0 +1,67 @@
+//! Frees the space of records that have expired, or were trimmed or deleted.
+//!
+//! Records that expire at about the same time share one task, which names the first of them. It frees
+//! chunks from there until it meets a live one, so a shortened retention leaves a hole.
+
+use super::keys::{self, Summary};
+use super::{Head, LogId, Position, Retention, Writer, chunk};
+use crate::due::{Progress, Task};
+use crate::keyspace::Fields;
+use crate::store::{Range, StoreError, Tx};
+use crate::{Env, limits};
+
+const NEVER: u64 = u64::MAX;
+
+/// When a record written now expires, and when its space is freed: within a sixteenth of its age, or an hour.
+pub(super) fn expiry(now_ms: u64, retention: Retention) -> (u64, u64) {
+    let Retention::AgeSecs(age_secs) = retention else { return (NEVER, NEVER) };
+    let expires_at_ms = now_ms.saturating_add(age_secs.saturating_mul(1000));
+    let step_ms = (age_secs / 16).clamp(1, 3600) * 1000;
+    (expires_at_ms, expires_at_ms.checked_next_multiple_of(step_ms).unwrap_or(NEVER))
+}
+
+pub(super) fn schedule(tx: &mut Tx, due_ms: u64, log: LogId, from: Position) {
+    if due_ms != NEVER {
+        let subject = [log.0, from.timestamp, from.seq_num].map(u64::to_be_bytes);
+        Task::ReclaimLog.schedule(tx, due_ms, subject.as_flattened());
+    }
+}
+
+pub fn reclaim(env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, StoreError> {
+    let mut fields = Fields::of("task", subject);
+    let (log, timestamp, seq_num) = (LogId(fields.number()?), fields.number()?, fields.number()?);
+    let durable = env.store.get(&keys::head(log))?.map(|value| Head::decode(&value)).transpose()?;
+    let range = keys::summaries(log).from(&keys::summary(log, Position { seq_num, timestamp }));
+    let entries = env.store.scan(&range.first(limits::SWEEP_TASK_CHUNKS))?;
+
+    let writer = Writer::open(tx, log)?;
+    let head = writer.as_ref().map(Writer::head);
+    // The scan does not show what this slice or another has just freed, which must not be counted twice.
+    if head.map(|head| head.reclaimed_bytes) != durable.map(|head| head.reclaimed_bytes) {
+        return Ok(Progress::More);
+    }
+    let now_ms = tx.now_ms();
+    let trim_point = head.map_or(u64::MAX, |head| head.trim_point);
+    let is_dead = |chunk: &Summary| chunk.expires_at_ms <= now_ms || chunk.last.seq_num < trim_point;
+
+    let summaries = entries.iter().map(Summary::decode).collect::<Result<Vec<_>, _>>()?;
+    let dead = &summaries[..summaries.iter().take_while(|chunk| is_dead(chunk)).count()];
+    if let (Some(first), Some(last)) = (dead.first(), dead.last()) {
+        let end = Position { seq_num: last.last.seq_num + 1, ..last.last };
+        tx.delete_range(Range::new(keys::chunk(log, first.last.seq_num), keys::chunk(log, end.seq_num)));
+        tx.delete_range(Range::new(keys::summary(log, first.last), keys::summary(log, end)));
+    }
+    if let Some(mut writer) = writer {
+        let mut freed_bytes: u64 = dead.iter().map(|chunk| chunk.metered_bytes).sum();
+        let open = chunk::summarize(&writer.head.open_chunk)?;
+        if is_dead(&open) {
+            writer.head.open_chunk.clear();
+            freed_bytes += open.metered_bytes;
+        }
+        if freed_bytes > 0 {
+            writer.head.reclaimed_bytes += freed_bytes;
+            writer.save(tx)?;
+        }
+    }
+    Ok(if dead.len() == limits::SWEEP_TASK_CHUNKS as usize { Progress::More } else { Progress::Done })
+}

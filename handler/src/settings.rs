@@ -1,0 +1,144 @@
+//! The settings, parsed once from the platform's strings.
+
+/// The most shards that a table's stream can have.
+const MAX_STREAM_SHARDS: u32 = 16;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub root_token: Option<String>,
+    /// Serves everyone although there is no root token.
+    pub no_auth: bool,
+    pub region: String,
+    /// The number of shards that a table's new stream gets.
+    pub stream_shards: u32,
+    /// Origins that browsers may call from, or `*`.
+    pub cors_origins: Vec<String>,
+    /// The platform's cap on the time of one request.
+    pub max_request_secs: Option<u32>,
+    /// S2 locations; never empty. The first is the default until a client sets another.
+    pub locations: Vec<String>,
+    pub test_clock: bool,
+    /// Requests run a slice of the sweep, since nothing calls it on a timer.
+    pub sweep_on_request: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the setting `{name}` must be {expected}")]
+pub struct SettingsError {
+    name: String,
+    expected: &'static str,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            root_token: None,
+            no_auth: false,
+            region: "us-east-1".into(),
+            stream_shards: 1,
+            cors_origins: Vec::new(),
+            max_request_secs: None,
+            locations: vec!["local".into()],
+            test_clock: false,
+            sweep_on_request: true,
+        }
+    }
+}
+
+impl Settings {
+    /// An empty value leaves the default, since Spin has no other way to say "unset".
+    pub fn parse<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, SettingsError> {
+        let mut settings = Self::default();
+        for (name, value) in pairs.into_iter().filter(|(_, value)| !value.is_empty()) {
+            settings.set(name, value).map_err(|expected| SettingsError { name: name.into(), expected })?;
+        }
+        if settings.no_auth && settings.root_token.is_some() {
+            return Err(SettingsError { name: "no_auth".into(), expected: "false when `root_token` is set" });
+        }
+        Ok(settings)
+    }
+
+    fn set(&mut self, name: &str, value: &str) -> Result<(), &'static str> {
+        let flag = || value.parse::<bool>().map_err(|_| "`true` or `false`");
+        match name {
+            "root_token" => {
+                require(value.bytes().all(|byte| byte.is_ascii_graphic()), "printable ASCII without spaces")?;
+                self.root_token = Some(value.into());
+            }
+            "no_auth" => self.no_auth = flag()?,
+            "test_clock" => self.test_clock = flag()?,
+            "sweep_on_request" => self.sweep_on_request = flag()?,
+            "region" => {
+                require(is_word(value, b"-"), "a region name such as `us-east-1`")?;
+                self.region = value.into();
+            }
+            "stream_shards" => {
+                let shards = value.parse().ok().filter(|shards| (1..=MAX_STREAM_SHARDS).contains(shards));
+                self.stream_shards = shards.ok_or("a number from 1 to 16")?;
+            }
+            "max_request_secs" => {
+                let secs: u32 = value.parse().map_err(|_| "a whole number of seconds, or 0 for no cap")?;
+                self.max_request_secs = (secs > 0).then_some(secs);
+            }
+            "cors_origins" => {
+                self.cors_origins = list(value);
+                let valid = self.cors_origins.iter().all(|origin| is_origin(origin));
+                require(valid, "`*`, or origins such as `https://app.example.com` with commas between")?;
+            }
+            "locations" => {
+                self.locations = list(value);
+                let valid = self.locations.iter().all(|location| is_word(location, b":-."));
+                require(valid, "names of 1 to 64 letters, digits, `:`, `-` or `.`, with commas between")?;
+            }
+            // The store components take their settings from the same place.
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn require(holds: bool, expected: &'static str) -> Result<(), &'static str> {
+    holds.then_some(()).ok_or(expected)
+}
+
+fn list(value: &str) -> Vec<String> {
+    value.split(',').map(|item| item.trim().to_owned()).collect()
+}
+
+fn is_word(text: &str, punctuation: &[u8]) -> bool {
+    (1..=64).contains(&text.len())
+        && text.bytes().all(|b| b.is_ascii_alphanumeric() || punctuation.contains(&b))
+}
+
+fn is_origin(text: &str) -> bool {
+    text == "*" || text.split_once("://").is_some_and(|(_, host)| !host.is_empty() && !host.contains('/'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Settings;
+
+    #[test]
+    fn a_bad_value_is_refused_by_name() {
+        for (name, value) in [
+            ("stream_shards", "0"),
+            ("stream_shards", "17"),
+            ("no_auth", "yes"),
+            ("region", "us east"),
+            ("max_request_secs", "-1"),
+            ("cors_origins", "https://example.com/"),
+            ("locations", "a,,b"),
+            ("root_token", "two words"),
+        ] {
+            let error = Settings::parse([(name, value)]).err().expect(value).to_string();
+            assert!(error.starts_with(&format!("the setting `{name}` must be")), "{error}");
+        }
+    }
+
+    #[test]
+    fn an_empty_value_leaves_the_default() {
+        let settings = Settings::parse([("root_token", ""), ("region", ""), ("locations", "a, b")]).unwrap();
+        assert_eq!((settings.root_token, settings.region.as_str()), (None, "us-east-1"));
+        assert_eq!(settings.locations, ["a", "b"]);
+    }
+}

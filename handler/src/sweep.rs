@@ -1,0 +1,56 @@
+//! Carries out the work that is due, in bounded slices.
+//!
+//! Readers hide what has expired by looking at the clock, so nothing is wrong while the sweep is late.
+
+use crate::due::{self, Progress, Task};
+use crate::store::{StoreError, Tx};
+use crate::{Env, dynamodb, limits, log, s2, usage};
+
+/// Runs slices until nothing is due or the time is up. Returns whether more may be due.
+pub fn run(env: &Env) -> Result<bool, StoreError> {
+    let deadline_ms = env.clock.monotonic_ms() + limits::SWEEP_REQUEST_MS;
+    while slice(env)? {
+        if env.clock.monotonic_ms() >= deadline_ms || env.must_wind_up() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Runs the oldest due tasks in one transaction. Returns whether there were any.
+pub fn slice(env: &Env) -> Result<bool, StoreError> {
+    let entries = env.store.scan(&due::until(env.now_ms()).first(limits::SWEEP_SLICE_TASKS))?;
+    if entries.is_empty() {
+        return Ok(false);
+    }
+    let keys: Vec<&[u8]> = entries.iter().map(|entry| entry.key.as_slice()).collect();
+    env.transact(|tx| {
+        tx.prefetch(&keys)?;
+        for key in &keys {
+            // Another sweep may have got here first.
+            if tx.get(key)?.is_none() {
+                continue;
+            }
+            tx.delete(*key);
+            let (task, subject) = Task::parse(key)?;
+            if perform(env, tx, task, subject)? == Progress::More {
+                // It goes to the back of the queue, so that one long job holds up no other.
+                task.schedule(tx, tx.now_ms(), subject);
+                break;
+            }
+        }
+        Ok(true)
+    })
+}
+
+fn perform(env: &Env, tx: &mut Tx, task: Task, subject: &[u8]) -> Result<Progress, StoreError> {
+    match task {
+        Task::ReclaimLog => log::reclaim(env, tx, subject),
+        Task::PruneUsage => usage::prune(env, tx),
+        Task::PurgeStream => s2::purge_stream(env, tx, subject),
+        Task::PurgeBasin => s2::purge_basin(env, tx, subject),
+        Task::DeleteIfEmpty => s2::delete_if_empty(env, tx, subject),
+        Task::Table => dynamodb::run_table_task(env, tx, subject),
+        Task::DropChangeStream => dynamodb::drop_change_stream(env, tx, subject),
+    }
+}
