@@ -1,0 +1,31 @@
+//! A shard is a log. Its id, sequence numbers and event ids all follow from which log, and since when.
+
+use serde::{Deserialize, Serialize};
+
+use crate::log::LogId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub log: LogId,
+    pub created_at_ms: u64,
+}
+
+impl Shard {
+    /// The number just below the first record's. Each log has a range of its own, 28 digits wide.
+    pub fn starting_number(self) -> u128 {
+        (10_u128.pow(11) + u128::from(self.log.0)) * 10_u128.pow(16)
+    }
+
+    /// The `SequenceNumber` of a record.
+    pub fn number(self, seq_num: u64) -> u128 {
+        self.starting_number() + 1 + u128::from(seq_num)
+    }
+
+    /// Each step can be undone, so a shard never repeats an id.
+    pub fn event_id(self, seq_num: u64) -> u128 {
+        const ODD: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
+        let stir = |bits: u128| (bits ^ (bits >> 64)).wrapping_mul(ODD);
+        let record = (u128::from(self.log.0) << 64) | u128::from(seq_num);
+        stir(stir(stir(record) ^ u128::from(self.created_at_ms)))
+    }
+}
