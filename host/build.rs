@@ -1,1 +1,5 @@
-fn main() {}
+//! Builds the handler that the host embeds.
+
+fn main() {
+    tailrace_precompile::component("tailrace-handler", "handler", &["handler/src", "handler/Cargo.toml"]);
+}

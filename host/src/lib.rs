@@ -1,1 +1,15 @@
+//! Tailrace's own host: it runs the handler under wasmtime, serves it over HTTP and gives it a store.
+//!
+//! It knows nothing of streams, basins or tables. This library exists for the `tailrace` binary and its
+//! tests; it is not a stable interface.
 
+pub mod copy;
+pub mod limits;
+mod metrics;
+mod refusal;
+pub mod runtime;
+pub mod server;
+pub mod store;
+
+/// `handler.wasm`, compiled for this machine.
+pub static HANDLER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/handler.cwasm"));

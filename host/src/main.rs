@@ -1,1 +1,43 @@
-fn main() {}
+//! The `tailrace` binary.
+
+mod cli;
+mod serve;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use tailrace::store;
+
+use crate::cli::{Cli, Command};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    match run(Cli::parse().command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> Result<()> {
+    let tokio = tokio::runtime::Runtime::new()?;
+    match command {
+        Command::Serve(args) => tokio.block_on(serve::run(*args)),
+        Command::Copy { from, to } => tokio.block_on(tailrace::copy::run(&from, &to)),
+        Command::Backup { db, destination } => {
+            ensure!(
+                !store::is_postgres(&db),
+                "`tailrace backup` is for SQLite; back PostgreSQL up with pg_dump"
+            );
+            store::sqlite::backup(Path::new(&db), &destination)?;
+            println!("Backed {db} up to {}", destination.display());
+            Ok(())
+        }
+    }
+}

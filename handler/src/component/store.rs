@@ -42,13 +42,13 @@ impl Transaction for wit::Transaction {
         let deletes: Vec<_> = writes.deletes.iter().map(Vec::as_slice).collect();
         let puts: Vec<_> =
             writes.puts.iter().map(|put| wit::EntryParam { key: &put.key, value: &put.value }).collect();
-        let writes = wit::Writes { range_deletes: &range_deletes, deletes: &deletes, puts: &puts };
+        let writes = wit::WritesParam { range_deletes: &range_deletes, deletes: &deletes, puts: &puts };
         Ok(wit::Transaction::commit(*self, writes)?)
     }
 }
 
-fn range(range: &Range) -> wit::Range<'_> {
-    wit::Range { start: &range.start, end: &range.end }
+fn range(range: &Range) -> wit::RangeParam<'_> {
+    wit::RangeParam { start: &range.start, end: &range.end }
 }
 
 impl From<wit::Error> for StoreError {

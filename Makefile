@@ -1,0 +1,49 @@
+# Each target does its own set-up. They need Rust (by rustup) and a C compiler; tests also need Python 3.10+.
+
+VENV := .venv/bin
+# Both packages are always named, so that cargo compiles their dependencies once, with the same features.
+NATIVE := --release -p tailrace -p tailrace-tests
+COMPONENT := --target wasm32-wasip2 --profile component
+
+.PHONY: run build test interop bench lint dist host wasm-target
+
+run: host
+	target/release/tailrace serve $(ARGS)
+
+host: wasm-target
+	cargo build $(NATIVE)
+
+build: host
+	cargo build $(COMPONENT) -p tailrace-spin-sqlite
+	cargo build $(COMPONENT) -p tailrace-spin-postgres
+
+test: build $(VENV)/pytest
+	cargo test -p tailrace-handler
+	cargo test $(NATIVE)
+	$(VENV)/pytest tests/clients tests/process examples
+
+interop: build $(VENV)/pytest
+	$(VENV)/pytest tests/interop
+
+bench: build
+	cargo bench -p tailrace -p tailrace-tests --bench bench -- $(ARGS)
+
+lint: wasm-target $(VENV)/pytest
+	cargo fmt --all --check
+	cargo clippy $(NATIVE) -p tailrace-precompile --all-targets -- -D warnings
+	cargo clippy -p tailrace-handler --all-targets -- -D warnings
+	cargo clippy $(COMPONENT) -p tailrace-handler -p tailrace-spin-sqlite -p tailrace-spin-postgres -- -D warnings
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/mypy examples
+
+dist: build
+	deploy/dist
+
+wasm-target:
+	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2
+
+$(VENV)/pytest: tests/requirements.txt
+	python3 -m venv .venv
+	$(VENV)/pip install --quiet --requirement $<
+	@touch $@

@@ -1,0 +1,139 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use tailrace::limits;
+
+const DEFAULT_DB: &str = "tailrace.db";
+
+/// A durable stream store that speaks the S2 and DynamoDB Streams APIs.
+#[derive(Parser)]
+#[command(name = "tailrace", version, flatten_help = true, disable_help_subcommand = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve both APIs and the console on one port.
+    Serve(Box<Serve>),
+    /// Copy a SQLite database to a new file, while a server may be using it.
+    Backup {
+        /// The database file to copy.
+        #[arg(long, env = "TAILRACE_DB", default_value = DEFAULT_DB, hide_env_values = true)]
+        db: String,
+        /// The file to create. To restore, serve it with `--db`.
+        destination: PathBuf,
+    },
+    /// Copy all data from one store to an empty one, and verify it. Stop the servers first.
+    Copy {
+        /// A SQLite file or a postgres:// URL.
+        from: String,
+        /// A SQLite file or a postgres:// URL.
+        to: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// The address to listen on. Beyond loopback it needs `--root-token` or `--no-auth`.
+    #[arg(long, env = "TAILRACE_LISTEN", default_value = "127.0.0.1:3000", value_name = "HOST:PORT")]
+    pub listen: String,
+    /// A SQLite file, which is created if need be, or a postgres:// URL.
+    #[arg(long, env = "TAILRACE_DB", default_value = DEFAULT_DB, hide_env_values = true)]
+    pub db: String,
+    /// Basins and streams to ensure at start, in the JSON format of `s2 apply`.
+    #[arg(long, env = "TAILRACE_INIT_FILE", value_name = "FILE")]
+    pub init_file: Option<PathBuf>,
+
+    /// Require credentials: this S2 bearer token, or SigV4 with the access key id `tailrace` and this
+    /// secret. Prefer the variable, since other users can see a command line.
+    #[arg(long, env = "TAILRACE_ROOT_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    pub root_token: Option<String>,
+    /// Serve everyone, with no credentials.
+    #[arg(long, env = "TAILRACE_NO_AUTH", value_parser = BoolishValueParser::new())]
+    pub no_auth: bool,
+    /// Origins of browser applications to admit, with commas between, or `*`.
+    #[arg(long, env = "TAILRACE_CORS_ORIGINS", value_name = "ORIGINS")]
+    pub cors_origins: Option<String>,
+    /// Serve HTTPS with this PEM certificate chain.
+    #[arg(long, env = "TAILRACE_TLS_CERT", requires = "tls_key", value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+    /// The PEM private key of `--tls-cert`.
+    #[arg(long, env = "TAILRACE_TLS_KEY", requires = "tls_cert", value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
+
+    /// The AWS region in ARNs and signatures [default: us-east-1].
+    #[arg(long, env = "TAILRACE_REGION")]
+    pub region: Option<String>,
+    /// The shards that a table's new stream gets, 1 to 16 [default: 1].
+    #[arg(long, env = "TAILRACE_STREAM_SHARDS", value_name = "N")]
+    pub stream_shards: Option<String>,
+    /// The names of S2 locations, with commas between [default: local].
+    #[arg(long, env = "TAILRACE_LOCATIONS", value_name = "NAMES")]
+    pub locations: Option<String>,
+    /// End sessions and long polls within this time, in a way that clients resume from.
+    #[arg(long, env = "TAILRACE_MAX_REQUEST_SECS", value_name = "SECS")]
+    pub max_request_secs: Option<String>,
+    /// Let `POST /_tailrace/clock` move time forward. For tests only: it expires data.
+    #[arg(long, env = "TAILRACE_TEST_CLOCK", value_parser = BoolishValueParser::new())]
+    pub test_clock: bool,
+
+    /// Open connections, past which new ones get a retryable error.
+    #[arg(long, env = "TAILRACE_MAX_CONNECTIONS", default_value_t = limits::CONNECTIONS, value_name = "N")]
+    #[arg(value_parser = positive::<usize>())]
+    pub max_connections: usize,
+    /// Requests at once, followers included, past which new ones get a retryable error.
+    #[arg(long, env = "TAILRACE_MAX_INSTANCES", default_value_t = limits::INSTANCES, value_name = "N")]
+    #[arg(value_parser = positive::<usize>())]
+    pub max_instances: usize,
+    /// Close a connection that has had no request for this long.
+    #[arg(long, env = "TAILRACE_IDLE_SECS", default_value_t = limits::IDLE_SECS, value_name = "SECS")]
+    #[arg(value_parser = positive::<u64>())]
+    pub idle_secs: u64,
+
+    /// The least severe entries to log: error, warn, info, or debug for every request.
+    #[arg(long, env = "TAILRACE_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
+    pub log_level: tracing::Level,
+    /// The form of the log, which goes to standard error.
+    #[arg(long, env = "TAILRACE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    pub log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+fn positive<T: TryFrom<u64> + Clone + Send + Sync>() -> RangedU64ValueParser<T> {
+    (1..=u64::from(u32::MAX)).into()
+}
+
+impl Serve {
+    /// An empty token is none, as the handler sees it.
+    pub fn root_token(&self) -> Option<String> {
+        self.root_token.clone().filter(|token| !token.is_empty())
+    }
+
+    /// The handler's settings, which it validates itself.
+    pub fn settings(&self) -> Vec<(String, String)> {
+        [
+            ("root_token", self.root_token()),
+            ("no_auth", Some(self.no_auth.to_string())),
+            ("cors_origins", self.cors_origins.clone()),
+            ("region", self.region.clone()),
+            ("stream_shards", self.stream_shards.clone()),
+            ("locations", self.locations.clone()),
+            ("max_request_secs", self.max_request_secs.clone()),
+            ("test_clock", Some(self.test_clock.to_string())),
+            ("sweep_on_request", Some(false.to_string())),
+        ]
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+        .collect()
+    }
+}

@@ -1,0 +1,55 @@
+//! The few errors that the host answers itself, in the shape that the caller's protocol expects.
+
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue, Response, StatusCode};
+
+use crate::runtime::ResponseBody;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Refusal {
+    NoHost,
+    TooManyConnections,
+    TooManyRequests,
+    /// The handler trapped, so nothing is known of what it did.
+    HandlerFailed,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Protocol {
+    S2,
+    DynamoDb,
+}
+
+impl Protocol {
+    pub fn of(headers: &HeaderMap) -> Self {
+        if headers.contains_key("x-amz-target") { Self::DynamoDb } else { Self::S2 }
+    }
+}
+
+impl Refusal {
+    pub fn response(self, protocol: Protocol) -> Response<ResponseBody> {
+        let message = match self {
+            Self::NoHost => "the request names no valid host",
+            Self::TooManyConnections => "the server has too many connections; try again shortly",
+            Self::TooManyRequests => "the server has too many requests under way; try again shortly",
+            Self::HandlerFailed => "the handler failed; the server's log says why",
+        };
+        let (s2, dynamodb) = match self {
+            Self::NoHost => ((400, "bad_header"), (400, "com.amazon.coral.validate#ValidationException")),
+            Self::TooManyConnections | Self::TooManyRequests => {
+                ((429, "rate_limited"), (400, "com.amazonaws.dynamodb.v20120810#ThrottlingException"))
+            }
+            Self::HandlerFailed => {
+                ((500, "other"), (500, "com.amazonaws.dynamodb.v20120810#InternalServerError"))
+            }
+        };
+        let ((status, code), member, content_type) = match protocol {
+            Protocol::S2 => (s2, "code", "application/json"),
+            Protocol::DynamoDb => (dynamodb, "__type", "application/x-amz-json-1.0"),
+        };
+        let mut response = Response::new(format!(r#"{{"{member}":"{code}","message":"{message}"}}"#).into());
+        *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+        response
+    }
+}

@@ -1,0 +1,61 @@
+//! The requests that the host makes of its handler: the start-up check, the init file and the sweep.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail};
+use bytes::Bytes;
+use http::{Method, Request};
+use http_body_util::{BodyExt, Full};
+use serde_json::Value;
+
+use crate::limits;
+use crate::runtime::{Peer, Runtime};
+
+pub struct OwnRequests {
+    pub runtime: Arc<Runtime>,
+    pub root_token: Option<String>,
+}
+
+impl OwnRequests {
+    /// Fails if the handler refuses its settings or cannot reach the store.
+    pub async fn check_health(&self) -> Result<()> {
+        self.call(Method::GET, "/health", Vec::new()).await.map(drop)
+    }
+
+    pub async fn apply(&self, init_file: Vec<u8>) -> Result<()> {
+        self.call(Method::POST, "/_tailrace/apply", init_file).await.map(drop)
+    }
+
+    /// Calls the sweep on a timer, and at once while more is due, until the runtime drains.
+    pub async fn sweep_until_drained(self) {
+        let mut was_failing = false;
+        while !self.runtime.draining().is_cancelled() {
+            let outcome = self.call(Method::POST, "/_tailrace/sweep", Vec::new()).await;
+            if let (Err(error), false) = (&outcome, was_failing) {
+                tracing::warn!(%error, "the sweep failed, and will keep trying");
+            }
+            was_failing = outcome.is_err();
+            if !outcome.is_ok_and(|answer| answer["more"] == true) {
+                tokio::time::sleep(limits::SWEEP_INTERVAL).await;
+            }
+        }
+    }
+
+    async fn call(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Value> {
+        let mut request = Request::builder().method(method).uri(path).header("host", "localhost");
+        if let Some(token) = self.root_token.as_ref().filter(|_| path != "/health") {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        let request =
+            request.header("content-type", "application/json").body(Full::new(Bytes::from(body)))?;
+        let (parts, body) =
+            self.runtime.call(request, Peer::new((Ipv4Addr::LOCALHOST, 0).into())).await.into_parts();
+        let body = body.collect().await.map_err(|error| anyhow!("{error}"))?.to_bytes();
+        let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
+        if !parts.status.is_success() {
+            bail!("{}", answer["message"].as_str().unwrap_or(parts.status.as_str()));
+        }
+        Ok(answer)
+    }
+}

@@ -1,0 +1,32 @@
+//! TLS from PEM files, offering HTTP/2 and HTTP/1.1.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rustls::ServerConfig;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::TlsAcceptor;
+
+pub fn acceptor(cert: &Path, key: &Path) -> Result<TlsAcceptor> {
+    let chain = read_pem(cert)
+        .and_then(|pem| Ok(CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>()?))
+        .and_then(|chain| Some(chain).filter(|chain| !chain.is_empty()).context("it holds none in PEM form"))
+        .with_context(|| format!("cannot read certificates from {}", cert.display()))?;
+    let private_key = read_pem(key)
+        .and_then(|pem| Ok(PrivateKeyDer::from_pem_slice(&pem)?))
+        .with_context(|| format!("cannot read an unencrypted PEM private key from {}", key.display()))?;
+    let mut config = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, private_key)
+        .with_context(|| format!("cannot use the key in {} with {}", key.display(), cert.display()))?;
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(Arc::new(config).into())
+}
+
+fn read_pem(path: &Path) -> Result<Vec<u8>> {
+    let bytes = std::fs::read(path)?;
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+}

@@ -1,0 +1,110 @@
+//! The stores that the host gives the handler. `wit/store.wit` states what each call promises.
+
+mod buffer;
+mod cache;
+pub mod postgres;
+pub mod sqlite;
+mod turns;
+mod watchers;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+pub type Value = Option<Vec<u8>>;
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// Nothing was written.
+    #[error("the transaction met a conflict")]
+    Conflict,
+    /// Nothing was written, and waiting may help.
+    #[error("{0}")]
+    Busy(String),
+    /// A commit that fails so may have been applied.
+    #[error("{0}")]
+    Failed(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub key: Vec<u8>,
+    pub value: Vec<u8>,
+}
+
+/// The keys from `start` up to, but not including, `end`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Range {
+    pub start: Vec<u8>,
+    pub end: Vec<u8>,
+}
+
+impl Range {
+    pub fn contains(&self, key: &[u8]) -> bool {
+        self.start.as_slice() <= key && key < self.end.as_slice()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub range: Range,
+    pub reverse: bool,
+    pub max_entries: u32,
+    /// The scan ends with the entry that brings the size of its values to this.
+    pub max_bytes: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Writes {
+    /// These are applied first.
+    pub range_deletes: Vec<Range>,
+    pub deletes: Vec<Vec<u8>>,
+    pub puts: Vec<Entry>,
+}
+
+impl Writes {
+    pub fn is_empty(&self) -> bool {
+        self.range_deletes.is_empty() && self.deletes.is_empty() && self.puts.is_empty()
+    }
+}
+
+#[async_trait]
+pub trait Store: Send + Sync {
+    async fn get(&self, keys: Vec<Vec<u8>>) -> Result<Vec<Value>>;
+
+    async fn scan(&self, scan: Scan) -> Result<Vec<Entry>>;
+
+    /// Returns once the durable value differs from `seen`. The caller times out by dropping the future.
+    async fn watch(&self, key: &[u8], seen: Option<&[u8]>) -> Result<Value>;
+
+    fn begin(&self, conflicts: u32) -> Box<dyn Transaction>;
+
+    fn count(&self, deltas: Vec<(Vec<u8>, i64)>);
+
+    /// Writes what is buffered and lets go of the database. Commits fail afterwards.
+    async fn close(&self);
+}
+
+#[async_trait]
+pub trait Transaction: Send {
+    async fn get(&mut self, keys: Vec<Vec<u8>>) -> Result<Vec<Value>>;
+
+    async fn commit(self: Box<Self>, writes: Writes) -> Result<()>;
+}
+
+pub fn is_postgres(location: &str) -> bool {
+    location.starts_with("postgres://") || location.starts_with("postgresql://")
+}
+
+/// Opens the store at a file path or a `postgres://` URL, and sets it up if it is new.
+pub async fn open(location: &str) -> anyhow::Result<Arc<dyn Store>> {
+    if is_postgres(location) {
+        return postgres::open(location).await;
+    }
+    if let Some((scheme, _)) = location.split_once("://") {
+        anyhow::bail!("`{scheme}://` databases are not supported; give a file path or a postgres:// URL");
+    }
+    Ok(Arc::new(sqlite::SqliteStore::open(Path::new(location))?))
+}

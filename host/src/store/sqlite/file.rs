@@ -1,0 +1,76 @@
+//! Opens a database file: whose it is, its format version, and the lock that keeps a second server out.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
+
+const SCHEMA: &str = include_str!("../../../schema/sqlite.sql");
+const FORMAT_VERSION: i64 = 1;
+
+/// Opens the file for the one connection that writes, and sets it up if it is new.
+pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
+    let open = || {
+        ensure!(path.file_name().is_some_and(|name| name != ":memory:"), "the database must be a file");
+        let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
+        // Until the file is known to be ours, nothing may write to it, and closing it would.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        is_set_up(&connection)?;
+        let lock = lock(path)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+
+        let mode: String = connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
+        ensure!(mode == "wal", "its file system does not support SQLite's write-ahead log");
+        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; BEGIN IMMEDIATE")?;
+        if !is_set_up(&connection)? {
+            connection.execute_batch(SCHEMA)?;
+        }
+        connection.execute_batch("COMMIT")?;
+        Ok((connection, lock))
+    };
+    open().with_context(|| format!("cannot open the database {}", path.display()))
+}
+
+pub fn connect(path: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
+    // A relative path that starts with `file:` would be taken for a URI.
+    Connection::open_with_flags(Path::new(".").join(path), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+}
+
+/// True for a database of ours, false for an empty one, and an error for any other.
+pub fn is_set_up(connection: &Connection) -> Result<bool> {
+    let (objects, ours): (i64, bool) = connection.query_row(
+        "SELECT count(*), count(*) FILTER (WHERE name = 'tailrace_format') > 0 FROM sqlite_schema
+         WHERE name NOT GLOB 'sqlite_*' AND name NOT GLOB 'libsql_*'",
+        [],
+        |row| Ok((row.get(0)?, row.get(1)?)),
+    )?;
+    if objects == 0 {
+        return Ok(false);
+    }
+    ensure!(ours, "it is not a Tailrace database; it has been left untouched");
+    let version: i64 = connection.query_row("SELECT version FROM tailrace_format", [], |row| row.get(0))?;
+    ensure!(
+        version == FORMAT_VERSION,
+        "it has format version {version}, and this Tailrace knows only version {FORMAT_VERSION}; \
+         it has been left untouched, so use a newer Tailrace"
+    );
+    Ok(true)
+}
+
+/// The lock has a file of its own, since on some systems it would disturb SQLite's locks on the database.
+fn lock(path: &Path) -> Result<File> {
+    let file = File::create(with_suffix(&path.canonicalize()?, "-lock"))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => bail!("another Tailrace process is using it"),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}
+
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}

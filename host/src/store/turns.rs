@@ -1,0 +1,37 @@
+//! Keeps a transaction that meets conflict after conflict from starving: it gets a turn alone.
+//!
+//! This only aids fairness. Validation keeps commits correct, so nobody waits here for long, even behind
+//! a guest that has run away in mid-turn.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{OwnedRwLockWriteGuard, RwLock, RwLockReadGuard};
+use tokio::time::timeout;
+
+/// A plain retry nearly always succeeds, and costs others nothing.
+const CONFLICTS_BEFORE_A_TURN: u32 = 2;
+const PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub struct Turns(Arc<RwLock<()>>);
+
+pub type Turn = OwnedRwLockWriteGuard<()>;
+
+impl Turns {
+    /// Takes a turn if one is owed. Hold it from before the first read until the commit is buffered.
+    pub async fn take(&self, conflicts: u32) -> Option<Turn> {
+        if conflicts < CONFLICTS_BEFORE_A_TURN {
+            return None;
+        }
+        timeout(PATIENCE, self.0.clone().write_owned()).await.ok()
+    }
+
+    /// Waits until nobody has a turn. Hold the result while validating and buffering a commit.
+    pub async fn give_way(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        match self.0.try_read() {
+            Ok(guard) => Some(guard),
+            Err(_) => timeout(PATIENCE, self.0.read()).await.ok(),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+"""Starts servers for the tests that use real clients."""

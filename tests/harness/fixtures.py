@@ -1,0 +1,90 @@
+"""The pytest fixtures. A test that takes `server` or `start_server` runs once for each platform.
+
+`--platforms tailrace,spin-postgres` picks some.
+"""
+
+import contextlib
+import os
+import uuid
+
+import pytest
+
+from .postgres import Postgres
+from .server import Server
+
+PLATFORMS = ["tailrace", "tailrace-postgres", "spin", "spin-postgres"]
+
+# The AWS SDKs must never look for credentials anywhere else.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--platforms", default=",".join(PLATFORMS), help="hosts and stores to test on")
+
+
+def pytest_generate_tests(metafunc):
+    if "platform" in metafunc.fixturenames:
+        metafunc.parametrize("platform", metafunc.config.getoption("platforms").split(","), scope="session")
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = {report.longrepr[2] for report in terminalreporter.stats.get("skipped", [])}
+    for reason in sorted(reasons):
+        terminalreporter.write_sep("!", reason, yellow=True, bold=True)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    database = Postgres()
+    yield database
+    database.remove()
+
+
+@contextlib.contextmanager
+def launcher(request):
+    """Gives a function that starts a server on a platform, with `Server`'s options. All end on exit."""
+    with contextlib.ExitStack() as stack:
+
+        def launch(platform="tailrace", **options):
+            host, _, store = platform.partition("-")
+            if store and "database" not in options:
+                options["database"] = request.getfixturevalue("postgres").new_database()
+            server = Server(host, request.getfixturevalue("tmp_path_factory").mktemp(platform), **options)
+            stack.callback(server.http.close)
+            stack.callback(server.kill)
+            return server.start()
+
+        yield launch
+
+
+@pytest.fixture
+def launch(request):
+    """Starts servers for this test alone: on our host and SQLite, unless it names a platform."""
+    with launcher(request) as launch:
+        yield launch
+
+
+@pytest.fixture
+def start_server(launch, platform):
+    """Starts a server for this test alone, such as `start_server(test_clock=True)`."""
+    return lambda **options: launch(platform, **options)
+
+
+@pytest.fixture(scope="session")
+def server(request, platform):
+    """A server with default settings that tests share. Each keeps to names of its own."""
+    with launcher(request) as launch:
+        yield launch(platform)
+
+
+@pytest.fixture(scope="session")
+def secured_server(request, platform):
+    """A shared server that has a root token, `secured_server.token`."""
+    with launcher(request) as launch:
+        yield launch(platform, root_token="root-" + uuid.uuid4().hex)
+
+
+@pytest.fixture
+def name():
+    """A name that no other test has, and that suits a basin, a stream or a table."""
+    return "test-" + uuid.uuid4().hex[:16]

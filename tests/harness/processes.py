@@ -1,0 +1,48 @@
+"""Programs, ports and child processes."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+TAILRACE = os.environ.get("TAILRACE") or str(ROOT / "target/release/tailrace")
+
+
+def program(name):
+    """The path of a program, from the variable of its name or from PATH. Without it the test is skipped."""
+    variable = name.upper().replace("-", "_")
+    path = os.environ.get(variable) or shutil.which(name)
+    if not path:
+        pytest.skip(f"`{name}` IS NOT INSTALLED: set {variable} or put it on PATH")
+    return path
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def clean_environment():
+    """Our environment, less any settings of the person who runs the tests."""
+    return {k: v for k, v in os.environ.items() if not k.startswith(("TAILRACE_", "SPIN_VARIABLE_", "S2_"))}
+
+
+def run_tailrace(*args, **options):
+    """Runs a command that is expected to end by itself."""
+    command = [TAILRACE, *map(str, args)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, env=clean_environment(), **options)
+
+
+def wait_until(condition, what, timeout_secs=60):
+    """Returns the first true value of `condition`."""
+    deadline = time.monotonic() + timeout_secs
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return value

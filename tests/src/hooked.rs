@@ -1,0 +1,70 @@
+//! A store that lets a test act between two of a request's reads.
+
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use tailrace::store::{Entry, Result, Scan, Store, Transaction, Value};
+
+type Action = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+pub struct Hooked {
+    inner: Arc<dyn Store>,
+    /// The reads still to pass, and what to do then.
+    hook: Mutex<Option<(usize, Action)>>,
+}
+
+impl Hooked {
+    pub(crate) fn new(inner: Arc<dyn Store>) -> Self {
+        Self { inner, hook: Mutex::new(None) }
+    }
+
+    /// Runs `action` once the `nth` durable `get` or `scan` from now, counting from 0, has its result,
+    /// and before the handler sees that result.
+    pub fn after_read(&self, nth: usize, action: impl Future<Output = ()> + Send + 'static) {
+        *self.hook.lock().unwrap() = Some((nth, Box::pin(action)));
+    }
+
+    /// Takes back an action that has not run, and says whether there was one.
+    pub fn unhook(&self) -> bool {
+        self.hook.lock().unwrap().take().is_some()
+    }
+
+    async fn passed<T>(&self, result: T) -> T {
+        let hook = self.hook.lock().unwrap().take();
+        match hook {
+            // In a task of its own, since one guest cannot be run from inside another.
+            Some((0, action)) => tokio::spawn(action).await.unwrap(),
+            Some((nth, action)) => self.after_read(nth - 1, action),
+            None => {}
+        }
+        result
+    }
+}
+
+#[async_trait]
+impl Store for Hooked {
+    async fn get(&self, keys: Vec<Vec<u8>>) -> Result<Vec<Value>> {
+        self.passed(self.inner.get(keys).await).await
+    }
+
+    async fn scan(&self, scan: Scan) -> Result<Vec<Entry>> {
+        self.passed(self.inner.scan(scan).await).await
+    }
+
+    async fn watch(&self, key: &[u8], seen: Option<&[u8]>) -> Result<Value> {
+        self.inner.watch(key, seen).await
+    }
+
+    fn begin(&self, conflicts: u32) -> Box<dyn Transaction> {
+        self.inner.begin(conflicts)
+    }
+
+    fn count(&self, deltas: Vec<(Vec<u8>, i64)>) {
+        self.inner.count(deltas);
+    }
+
+    async fn close(&self) {
+        self.inner.close().await;
+    }
+}
