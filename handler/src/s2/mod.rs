@@ -1,5 +1,16 @@
 //! The S2 API.
 
+pub(crate) mod catalog;
+mod cipher;
+mod config;
+mod entries;
+mod error;
+mod json;
+mod keys;
+mod names;
+mod payload;
+mod proto;
+
 use http::StatusCode;
 
 use crate::Env;
