@@ -79,6 +79,13 @@ pub fn record(tx: &mut Tx, stream: &StreamRef, change: Change) -> Result<(), Sto
     writer.save(tx)
 }
 
+/// Writes the start of a record's JSON, which its stored form lacks.
+pub(super) fn write_opening(out: &mut Vec<u8>, region: &str) {
+    out.extend(br#"{"awsRegion":""#);
+    out.extend(region.as_bytes());
+    out.extend(br#"","#);
+}
+
 impl Change<'_> {
     /// Writes the record's JSON from after `awsRegion` to its end.
     pub(super) fn write_members(&self, out: &mut Vec<u8>, shard: Shard, at: Position, view_type: ViewType) {

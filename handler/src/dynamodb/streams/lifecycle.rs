@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::iterator::Secret;
 use super::shard::Shard;
 use super::{RETENTION_SECS, ViewType, arn, keys};
 use crate::due::{Progress, Task};
@@ -73,6 +74,8 @@ pub fn create(
     let created_at_ms = tx.now_ms().max(previous_ms.map_or(0, |ms| ms.saturating_add(1)));
     tx.put_json(keys::newest(table), &created_at_ms)?;
 
+    // Made here, the secret spares readers a write.
+    Secret::ensure(tx)?;
     let mut stream = StreamRef { created_at_ms, view_type, logs: Vec::new() };
     for _ in 0..env.settings.stream_shards {
         let writer = Writer::create(tx, usage::SERVER)?;
