@@ -1,6 +1,8 @@
-# Each target does its own set-up. They need Rust (by rustup) and a C compiler; tests also need Python 3.10+.
+# Each target does its own set-up. They need Rust (by rustup) and a C compiler; tests also need Python 3.11+,
+# and `interop` needs Node.js 20+.
 
 VENV := .venv/bin
+NODE_MODULES := tests/interop/node_modules/.package-lock.json
 # Both packages are always named, so that cargo compiles their dependencies once, with the same features.
 NATIVE := --release -p tailrace -p tailrace-tests
 COMPONENT := --target wasm32-wasip2 --profile component
@@ -22,7 +24,7 @@ test: build $(VENV)/pytest
 	cargo test $(NATIVE)
 	$(VENV)/pytest tests/clients tests/process examples
 
-interop: build $(VENV)/pytest
+interop: build $(VENV)/pytest $(NODE_MODULES)
 	$(VENV)/pytest tests/interop
 
 bench: build
@@ -47,3 +49,6 @@ $(VENV)/pytest: tests/requirements.txt
 	python3 -m venv .venv
 	$(VENV)/pip install --quiet --requirement $<
 	@touch $@
+
+$(NODE_MODULES): tests/interop/package-lock.json
+	cd tests/interop && npm ci --no-audit --no-fund
