@@ -32,7 +32,7 @@ fn route<'a>(env: &'a Env<'a>, request: &'a Request, body: &mut dyn Body) -> Res
     } else if is_dynamodb {
         dynamodb::handle(env, request, body)
     } else if path == "/" || path == "/console" || path.starts_with("/console/") {
-        console::handle(request)
+        console::handle(env.settings, request)
     } else {
         admin::handle(env, request, body)
     }
