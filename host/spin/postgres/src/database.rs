@@ -1,0 +1,125 @@
+//! A connection from Spin's pool: the format check, rows as bytes, and what the errors mean.
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+use spin_sdk::pg3::{Connection, DbValue, ParameterValue, PgError};
+use tailrace_spin_provider::{Error, Value, check_format, malformed};
+
+const SCHEMA: &str = include_str!("../../../schema/postgres.sql");
+
+thread_local! {
+    static BORROWED: RefCell<Weak<Database>> = const { RefCell::new(Weak::new()) };
+    static FORMAT_CHECKED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Dropping this gives the connection back, so a request that waits holds none.
+pub struct Database(Connection);
+
+impl Database {
+    /// An instance never takes a second connection, for which it might wait for ever.
+    pub fn borrow() -> Result<Rc<Self>, Error> {
+        if let Some(database) = BORROWED.with_borrow(Weak::upgrade) {
+            return Ok(database);
+        }
+        let url = spin_sdk::variables::get("database_url")
+            .map_err(|error| Error::Failed(format!("the variable `database_url` cannot be read: {error}")))?;
+        // Spin may repeat the URL in an error, password and all, and clients see our errors.
+        let redact = |error| PgError::ConnectionFailed(text(error).replace(&url, "`database_url`"));
+        let database = Rc::new(Self(Connection::open(&url).map_err(redact).map_err(nothing_written)?));
+        if !FORMAT_CHECKED.get() {
+            check_format(database.version().or_else(|_| database.initialise_if_empty())?)?;
+            FORMAT_CHECKED.set(true);
+        }
+        BORROWED.set(Rc::downgrade(&database));
+        Ok(database)
+    }
+
+    fn version(&self) -> Result<Option<i64>, Error> {
+        self.number("SELECT version::bigint FROM tailrace_format")
+    }
+
+    /// Returns the version that the database records afterwards.
+    fn initialise_if_empty(&self) -> Result<Option<i64>, Error> {
+        self.0.execute(SCHEMA, &[]).map_err(nothing_written)?;
+        match self.number("SELECT to_regclass('tailrace_format')::oid::bigint")? {
+            Some(_) => self.version(),
+            None => Ok(None),
+        }
+    }
+
+    fn number(&self, statement: &str) -> Result<Option<i64>, Error> {
+        let rows = self.0.query(statement, &[]).map_err(nothing_written)?.rows;
+        Ok(match rows.first().map(Vec::as_slice) {
+            Some([DbValue::Int64(number)]) => Some(*number),
+            _ => None,
+        })
+    }
+
+    /// Runs a statement that changes no entry.
+    pub fn read<const COLUMNS: usize>(
+        &self,
+        statement: &str,
+        parameters: &[ParameterValue],
+    ) -> Result<Vec<[Value; COLUMNS]>, Error> {
+        self.0.query(statement, parameters).map_err(nothing_written)?.rows.into_iter().map(bytes).collect()
+    }
+
+    pub fn write<const COLUMNS: usize>(
+        &self,
+        statement: &str,
+        parameters: &[ParameterValue],
+    ) -> Result<Vec<[Value; COLUMNS]>, Error> {
+        self.0.query(statement, parameters).map_err(maybe_written)?.rows.into_iter().map(bytes).collect()
+    }
+}
+
+/// Packs a `bytea[]`, for which Spin has no parameter type, as `tailrace_list` takes it.
+pub fn list<'a>(items: impl Iterator<Item = Option<&'a Vec<u8>>>) -> ParameterValue {
+    let mut packed = Vec::new();
+    for item in items {
+        // A `usize` has 32 bits here.
+        packed.extend(item.map_or(0, |bytes| bytes.len() + 1).to_be_bytes());
+        packed.extend_from_slice(item.map_or(&[], Vec::as_slice));
+    }
+    ParameterValue::Binary(packed)
+}
+
+fn bytes<const COLUMNS: usize>(row: Vec<DbValue>) -> Result<[Value; COLUMNS], Error> {
+    let column = |value| match value {
+        DbValue::Binary(bytes) => Ok(Some(bytes)),
+        DbValue::DbNull => Ok(None),
+        _ => Err(malformed()),
+    };
+    row.into_iter().map(column).collect::<Result<Vec<_>, _>>()?.try_into().map_err(|_| malformed())
+}
+
+/// Waiting helps unless the set-up is wrong: the address, the password, the database's name or a right.
+fn nothing_written(error: PgError) -> Error {
+    let text = text(error);
+    let misconfigured = has_state(&text, &["28", "3D", "3F", "42", "P0"])
+        || ["is not permitted", "invalid connection string"].iter().any(|sign| text.contains(sign));
+    if misconfigured { Error::Failed(text) } else { Error::Busy(text) }
+}
+
+/// Only a lock timeout or a deadlock is known to have rolled back. A lost connection may have committed.
+fn maybe_written(error: PgError) -> Error {
+    let text = text(error);
+    if has_state(&text, &["55P03", "40P01"]) { Error::Busy(text) } else { Error::Failed(text) }
+}
+
+/// Spin passes on only the debug form of its client's errors, in which the SQLSTATE stands so.
+fn has_state(text: &str, prefixes: &[&str]) -> bool {
+    text.split_once("SqlState(E")
+        .is_some_and(|(_, state)| prefixes.iter().any(|start| state.starts_with(start)))
+}
+
+fn text(error: PgError) -> String {
+    use PgError::{BadParameter, ConnectionFailed, Other, QueryFailed, ValueConversionFailed};
+    let (ConnectionFailed(text)
+    | BadParameter(text)
+    | QueryFailed(text)
+    | ValueConversionFailed(text)
+    | Other(text)) = error;
+    text
+}

@@ -1,0 +1,196 @@
+//! The instance's one connection: the format check, the write lock, and what SQLite's errors mean.
+//!
+//! On libSQL each statement is a round trip and a pragma may fail, so pragmas are few and only tune.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use spin_sdk::sqlite::{self, Connection, Value};
+use tailrace_spin_provider::{Error, check_format};
+
+const SCHEMA: &str = include_str!("../../../schema/sqlite.sql");
+/// The names of everything in the database but the platform's own.
+const OBJECTS: &str = r"SELECT name FROM sqlite_master
+    WHERE tbl_name NOT LIKE 'sqlite\_%' ESCAPE '\' AND tbl_name NOT LIKE 'libsql\_%' ESCAPE '\'
+    AND tbl_name NOT LIKE '\_litestream\_%' ESCAPE '\'";
+
+/// How long a statement is tried while the database is locked.
+const PATIENCE: Duration = Duration::from_secs(5);
+const RETRY_PAUSE: Duration = Duration::from_millis(2);
+
+const FOR_COMMITS: [&str; 2] = ["PRAGMA synchronous = FULL", "PRAGMA busy_timeout = 5000"];
+/// Counts need no sync. They are written after the answer, so nothing holds their number down, and they
+/// must not queue behind commits: a short timeout keeps SQLite's pauses between tries short.
+const FOR_COUNTS: [&str; 2] = ["PRAGMA synchronous = NORMAL", "PRAGMA busy_timeout = 10"];
+
+pub type Row = Vec<Value>;
+
+thread_local! {
+    static SHARED: RefCell<Option<Rc<Database>>> = const { RefCell::new(None) };
+}
+
+pub struct Database {
+    connection: Connection,
+    in_transaction: Cell<bool>,
+    /// Whether the database took the pragma that puts it in WAL mode, once that has been tried.
+    in_wal_mode: Cell<Option<bool>>,
+    /// Whether `FOR_COUNTS` is in force.
+    relaxed: Cell<bool>,
+}
+
+impl Database {
+    /// The connection, opened and checked at its first use.
+    pub fn shared() -> Result<Rc<Self>, Error> {
+        if let Some(database) = SHARED.with_borrow(Clone::clone) {
+            return Ok(database);
+        }
+        let database = Rc::new(Self {
+            connection: Connection::open_default().map_err(classify)?,
+            in_transaction: Cell::new(false),
+            in_wal_mode: Cell::new(None),
+            relaxed: Cell::new(false),
+        });
+        check_format(match database.version() {
+            Err(Error::Failed(_)) => database.initialise_if_empty()?,
+            version => version?,
+        })?;
+        SHARED.set(Some(database.clone()));
+        Ok(database)
+    }
+
+    fn version(&self) -> Result<Option<i64>, Error> {
+        let rows = self.run("SELECT version FROM tailrace_format", &[])?;
+        Ok(match rows.first().map(Vec::as_slice) {
+            Some([Value::Integer(version)]) => Some(*version),
+            _ => None,
+        })
+    }
+
+    /// Returns the version that the database records afterwards. Many instances may get here at once.
+    fn initialise_if_empty(&self) -> Result<Option<i64>, Error> {
+        if self.run(OBJECTS, &[])?.is_empty() {
+            let _ = self.execute("PRAGMA page_size = 4096", &[]);
+            self.begin()?;
+            if self.run(OBJECTS, &[])?.is_empty() {
+                for statement in statements(SCHEMA) {
+                    self.run(&statement, &[])?;
+                }
+            }
+            self.commit()?;
+        }
+        let is_format = |row: &Row| matches!(&row[..], [Value::Text(name)] if name == "tailrace_format");
+        if self.run(OBJECTS, &[])?.iter().any(is_format) { self.version() } else { Ok(None) }
+    }
+
+    /// Runs one statement. If it fails, nothing of it or of the open transaction is written.
+    pub fn run(&self, statement: &str, parameters: &[Value]) -> Result<Vec<Row>, Error> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            match self.execute(statement, parameters) {
+                Ok(rows) => return Ok(rows),
+                Err(Error::Busy(_)) if !self.in_transaction() && Instant::now() < deadline => {
+                    std::thread::sleep(RETRY_PAUSE);
+                }
+                Err(error) => {
+                    self.roll_back();
+                    // A remote connection may be broken, so the next call opens another.
+                    SHARED.take();
+                    return Err(error);
+                }
+            }
+        }
+    }
+
+    fn execute(&self, statement: &str, parameters: &[Value]) -> Result<Vec<Row>, Error> {
+        let result = self.connection.execute(statement, parameters).map_err(classify)?;
+        Ok(result.rows.into_iter().map(|row| row.values).collect())
+    }
+
+    pub fn in_transaction(&self) -> bool {
+        self.in_transaction.get()
+    }
+
+    /// Takes the write lock, for a transaction that is synced when it commits.
+    pub fn begin(&self) -> Result<(), Error> {
+        if self.enter_wal_mode() {
+            // Spin's own timeout is in force until counts change it.
+            let pragmas = if self.relaxed.get() { &FOR_COMMITS[..] } else { &FOR_COMMITS[..1] };
+            for pragma in pragmas {
+                match self.execute(pragma, &[]) {
+                    Err(error) if self.relaxed.get() => {
+                        SHARED.take();
+                        return Err(error);
+                    }
+                    _ => {}
+                }
+            }
+            self.relaxed.set(false);
+        }
+        self.run("BEGIN IMMEDIATE", &[])?;
+        self.in_transaction.set(true);
+        Ok(())
+    }
+
+    pub fn commit(&self) -> Result<(), Error> {
+        match self.execute("COMMIT", &[]) {
+            Ok(_) => {
+                self.in_transaction.set(false);
+                Ok(())
+            }
+            // Only a transaction that was still open is known to have written nothing.
+            Err(Error::Busy(reason)) if !self.roll_back() => Err(Error::Failed(reason)),
+            Err(error) => {
+                self.roll_back();
+                SHARED.take();
+                Err(error)
+            }
+        }
+    }
+
+    /// Ends the open transaction, if any, and returns whether the database confirmed that.
+    pub fn roll_back(&self) -> bool {
+        if !self.in_transaction.replace(false) {
+            return false;
+        }
+        // Closing the connection rolls back as well.
+        self.execute("ROLLBACK", &[]).inspect_err(|_| drop(SHARED.take())).is_ok()
+    }
+
+    pub fn prepare_for_counts(&self) {
+        // Without a WAL, skipping a sync could corrupt the file.
+        if !self.relaxed.get() && self.enter_wal_mode() {
+            self.relaxed.set(FOR_COUNTS.iter().take_while(|sql| self.execute(sql, &[]).is_ok()).count() > 0);
+        }
+    }
+
+    /// The mode stays in the file, so this changes something only in a new or a restored one.
+    fn enter_wal_mode(&self) -> bool {
+        let entered = self.in_wal_mode.get().unwrap_or_else(|| {
+            let rows = self.execute("PRAGMA journal_mode = WAL", &[]).unwrap_or_default();
+            matches!(rows.first().map(Vec::as_slice), Some([Value::Text(mode)]) if mode == "wal")
+        });
+        self.in_wal_mode.set(Some(entered));
+        entered
+    }
+}
+
+/// Spin runs one statement in a call.
+fn statements(script: &str) -> Vec<String> {
+    let code: Vec<&str> = script.lines().filter(|line| !line.trim_start().starts_with("--")).collect();
+    code.join("\n").split(';').map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned).collect()
+}
+
+/// Spin passes on only the text of SQLite's errors.
+fn classify(error: sqlite::Error) -> Error {
+    const LOCKED: [&str; 3] = ["database is locked", "SQLITE_BUSY", "locking protocol"];
+    match error {
+        sqlite::Error::Io(text) if LOCKED.iter().any(|sign| text.contains(sign)) => Error::Busy(text),
+        sqlite::Error::Io(text) => Error::Failed(text),
+        sqlite::Error::DatabaseFull => Error::Failed("the database is full".into()),
+        sqlite::Error::InvalidConnection => Error::Failed("the database cannot be reached".into()),
+        sqlite::Error::NoSuchDatabase | sqlite::Error::AccessDenied => {
+            Error::Failed("the manifest does not grant the SQLite database `default`".into())
+        }
+    }
+}
