@@ -40,12 +40,20 @@ export const div = (className, ...children) => h("div", { class: className }, ..
  */
 export function button(label, click, { key, primary } = {}) {
   const shortcut = key ? { "aria-keyshortcuts": key, title: `Shortcut: ${key}` } : {};
-  return h("button", { type: "button", class: primary && "primary", click: () => click(), ...shortcut }, label);
+  return h(
+    "button",
+    { type: "button", class: primary && "primary", click: () => click(), ...shortcut },
+    label,
+  );
 }
 
 /** @type {(pairs: [Child, Child][], className?: string) => HTMLElement} */
 export const facts = (pairs, className = "facts") =>
-  h("dl", { class: className }, ...pairs.map(([name, value]) => div("", h("dt", {}, name), h("dd", {}, value))));
+  h(
+    "dl",
+    { class: className },
+    ...pairs.map(([name, value]) => div("", h("dt", {}, name), h("dd", {}, value))),
+  );
 
 /** Makes a button that copies text. `navigator.clipboard` is missing on plain HTTP, unlike the `copy` event. */
 export function copyButton(/** @type {string} */ text) {

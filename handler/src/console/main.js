@@ -5,10 +5,10 @@ import { button, div, fill, h } from "./dom.js";
 import { listenForShortcuts } from "./keyboard.js";
 import { currentRoute, href, reload } from "./route.js";
 import { basinView, basinsView } from "./views/basin.js";
+import { tokenPrompt } from "./views/credentials.js";
 import { showShortcuts } from "./views/dialog.js";
 import { problem } from "./views/notice.js";
 import { sidebar } from "./views/sidebar.js";
-import { signInView } from "./views/sign-in.js";
 import { streamView } from "./views/stream.js";
 import { tableView, tablesView } from "./views/table.js";
 
@@ -21,7 +21,9 @@ const main = h("main", { tabindex: -1 });
 /** Ends the calls of the view that is showing. */
 let viewCalls = new AbortController();
 /** The sidebar keeps its search and page for as long as it lists the same things. */
-let side = /** @type {{ of: string, mark: (route: Route) => void, calls: AbortController } | undefined} */ (undefined);
+let side = /** @type {{ of: string, mark: (route: Route) => void, calls: AbortController } | undefined} */ (
+  undefined
+);
 
 /** @param {Route} [route] Absent while a token is being asked for. */
 function drawBanner(route) {
@@ -36,7 +38,12 @@ function drawBanner(route) {
     banner,
     h("a", { class: "brand", href: "#basins" }, h("img", { src: "/console/icon.svg", alt: "" }), "Tailrace"),
     route && h("nav", { "aria-label": "Sections" }, tab("basins", "Basins"), tab("tables", "Tables")),
-    route && div("end", button("Shortcuts", showShortcuts, { key: "?" }), token.get() && button("Sign out", signOut)),
+    route &&
+      div(
+        "end",
+        button("Shortcuts", showShortcuts, { key: "?" }),
+        token.get() && button("Sign out", signOut),
+      ),
   );
 }
 
@@ -85,13 +92,14 @@ addEventListener("reload", () => {
   draw();
 });
 addEventListener("token-needed", () => {
+  if (document.body.className === "signing-in") return;
   viewCalls.abort();
   dropSidebar();
   document.querySelector("dialog")?.close();
   document.body.className = "signing-in";
   drawBanner();
   main.ariaBusy = null;
-  fill(main, signInView());
+  fill(main, tokenPrompt());
   main.querySelector("input")?.focus();
 });
 

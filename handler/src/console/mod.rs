@@ -41,6 +41,7 @@ const FILES: &[(&str, &str)] = embed![
     "views/basin.js",
     "views/change.js",
     "views/chart.js",
+    "views/credentials.js",
     "views/dialog.js",
     "views/forms.js",
     "views/heading.js",
@@ -50,7 +51,6 @@ const FILES: &[(&str, &str)] = embed![
     "views/record.js",
     "views/rows.js",
     "views/sidebar.js",
-    "views/sign-in.js",
     "views/stream.js",
     "views/table.js",
 ];

@@ -1,7 +1,7 @@
 // The calls of the S2 API that the console makes.
 
 import { fromBase64, toBase64 } from "../text/bytes.js";
-import { ApiError, send, token } from "./http.js";
+import { ApiError, hasCode, send, token } from "./http.js";
 
 /**
  * @typedef {{ seq: number, time: bigint }} Position
@@ -63,8 +63,15 @@ export async function list(basin, query, signal) {
   return { names: entries.map((entry) => entry.name), more: body.has_more };
 }
 
-/** @type {(basin: string, signal: AbortSignal) => Promise<BasinConfig>} */
-export const basinConfig = (basin, signal) => call(`/basins/${encodeURIComponent(basin)}`, { signal });
+/** A token may be allowed records and not settings. */
+function unlessDenied(/** @type {unknown} */ error) {
+  if (!hasCode(error, "permission_denied")) throw error;
+  return undefined;
+}
+
+/** @type {(basin: string, signal: AbortSignal) => Promise<BasinConfig | undefined>} */
+export const basinConfig = (basin, signal) =>
+  call(`/basins/${encodeURIComponent(basin)}`, { signal }).catch(unlessDenied);
 
 /** @type {(basin: string, config: BasinConfig) => Promise<unknown>} */
 export const createBasin = (basin, config) => call("/basins", { json: { basin, config } });
@@ -79,6 +86,7 @@ const position = (wire) => ({ seq: wire.seq_num, time: BigInt(wire.timestamp) })
 export class Stream {
   /** For an encrypted stream, in base64. It is never stored. */
   key = "";
+  #maySeeConfig = true;
 
   /**
    * @param {string} basin
@@ -96,9 +104,14 @@ export class Stream {
   #call = (route, options) =>
     call(this.path + route, { basin: this.basin, key: this.key, signal: this.signal, ...options });
 
-  /** @returns {Promise<StreamConfig>} */
-  config() {
-    return this.#call("");
+  /**
+   * Unlike a read, this never creates the stream, so it is also the way to learn that the stream has gone.
+   * @returns {Promise<StreamConfig | undefined>} Nothing if the token may not see it.
+   */
+  async config() {
+    const config = this.#maySeeConfig ? await this.#call("").catch(unlessDenied) : undefined;
+    this.#maySeeConfig = config !== undefined;
+    return config;
   }
 
   /** A read at the tail reports it, and needs no permission but `read`. */

@@ -18,12 +18,14 @@ const PASSING_ERRORS = ["unreachable", "unavailable", "server_draining", "rate_l
  * @returns {Promise<never>}
  */
 export async function watch(stream, tail, on) {
-  for (let isConnected = true; ; ) {
+  for (let isConnected = true; ;) {
     // A browser has six connections to an HTTP/1.1 server, for all its tabs together.
     while (document.hidden) {
       await new Promise((wake) => document.addEventListener("visibilitychange", wake, { once: true }));
     }
     try {
+      // In some basins a read would bring a deleted stream back.
+      await stream.config();
       if (isConnected) await stream.read({ seq_num: tail.seq, count: 1, wait: POLL_WAIT_SECS });
       const latest = await stream.tail();
       if (latest.seq !== tail.seq) await on.moved(latest);

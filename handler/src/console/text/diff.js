@@ -29,13 +29,17 @@ export function formatValue(value) {
     case "SS":
     case "NS":
     case "BS":
-      return `set(${[...content].sort().map((member) => formatValue({ [type[0]]: member })).join(", ")})`;
+      return `set(${[...content]
+        .sort()
+        .map((member) => formatValue({ [type[0]]: member }))
+        .join(", ")})`;
     default:
       return String(content);
   }
 }
 
-export const formatName = (/** @type {string} */ name) => (/^[\w-]+$/.test(name) ? name : JSON.stringify(name));
+export const formatName = (/** @type {string} */ name) =>
+  /^[\w-]+$/.test(name) ? name : JSON.stringify(name);
 
 /** @type {(path: string, before: Value | undefined, after: Value | undefined) => Line[]} */
 function compare(path, before, after) {

@@ -1,6 +1,5 @@
 // What is shown beside the list of basins, and beside a basin's streams.
 
-import { hasCode } from "../api/http.js";
 import { CHANGES_BASIN, basinConfig } from "../api/s2.js";
 import { button, div, facts, h } from "../dom.js";
 import { showNewBasin, showNewStream } from "./forms.js";
@@ -20,9 +19,7 @@ export async function basinView(basin, signal) {
     const text = "Each stream here holds the changes of one table, and is read-only.";
     return div("view", heading(basin, { section: "basins" }, []), notice("Pick a stream", text));
   }
-  const config = await basinConfig(basin, signal).catch((error) => {
-    if (!hasCode(error, "permission_denied")) throw error;
-  });
+  const config = await basinConfig(basin, signal);
   const triggers = [config?.create_stream_on_append && "append", config?.create_stream_on_read && "read"];
   /** @type {[string, string][]} */
   const settings = [

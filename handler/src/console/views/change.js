@@ -28,7 +28,9 @@ export function presentChange(record) {
   const lines = isComparable ? diff(OldImage ?? {}, NewImage ?? {}) : diff(known, known);
 
   const keyNames = Object.keys(Keys).map(formatName);
-  const keys = Object.values(Keys).map((value, index) => `${keyNames[index]}: ${clip(formatValue(value), 48)}`);
+  const keys = Object.values(Keys).map(
+    (value, index) => `${keyNames[index]}: ${clip(formatValue(value), 48)}`,
+  );
   const notable = lines.filter(
     (line) => !keyNames.includes(line.path) && (!isComparable || line.before !== line.after),
   );
@@ -43,11 +45,15 @@ export function presentChange(record) {
   const details = () => {
     const notes = [
       !isComparable && `This stream is ${StreamViewType}, so there is nothing to compare.`,
-      lines.length > SHOWN_LINES && `${SHOWN_LINES} of ${number(lines.length)} attributes, those that differ first.`,
+      lines.length > SHOWN_LINES &&
+        `${SHOWN_LINES} of ${number(lines.length)} attributes, those that differ first.`,
     ];
-    const shown = lines.length > SHOWN_LINES ? [...new Set([...notable, ...lines])].slice(0, SHOWN_LINES) : lines;
+    const shown =
+      lines.length > SHOWN_LINES ? [...new Set([...notable, ...lines])].slice(0, SHOWN_LINES) : lines;
     const sides = isComparable ? ["Old", "New"] : [NewImage ? "New" : OldImage ? "Old" : "Key"];
-    const showJson = button("Show the record's JSON", () => about.replaceWith(div("raw", ...bodyInFull(record))));
+    const showJson = button("Show the record's JSON", () =>
+      about.replaceWith(div("raw", ...bodyInFull(record))),
+    );
     const about = div("about", span("muted", notes.filter(Boolean).join(" ")), showJson);
     return [table(shown, sides), about];
   };
@@ -73,5 +79,10 @@ function table(lines, sides) {
     return h("tr", { class: isDimmed && "muted" }, h("th", { scope: "row" }, clip(path)), ...cells);
   };
   const titles = ["Attribute", ...sides].map((title) => h("th", { scope: "col" }, title));
-  return h("table", { class: "diff" }, h("thead", {}, h("tr", {}, ...titles)), h("tbody", {}, ...lines.map(row)));
+  return h(
+    "table",
+    { class: "diff" },
+    h("thead", {}, h("tr", {}, ...titles)),
+    h("tbody", {}, ...lines.map(row)),
+  );
 }

@@ -98,7 +98,7 @@ export class Chart {
     this.#isStale = true;
     if (this.#isCounting) return;
     this.#isCounting = true;
-    for (let range; this.#isStale && this.#extent && (range = this.#range()); ) {
+    for (let range; this.#isStale && this.#extent && (range = this.#range());) {
       this.#isStale = false;
       try {
         this.#draw(await this.counter.count(range, this.#extent.oldest, this.#extent.tail));

@@ -11,7 +11,12 @@ export function showDialog(title, ...content) {
   const dialog = h(
     "dialog",
     { "aria-label": title, close: () => dialog.remove() },
-    h("header", {}, h("h2", {}, title), button("Close", () => dialog.close())),
+    h(
+      "header",
+      {},
+      h("h2", {}, title),
+      button("Close", () => dialog.close()),
+    ),
     ...content,
   );
   document.body.append(dialog);
@@ -28,7 +33,8 @@ export function field(label, control, hint) {
 /** Names and bodies are not prose, so nothing may correct them. */
 export const VERBATIM = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
 
-export const input = (/** @type {Attributes} */ attributes = {}) => h("input", { ...VERBATIM, ...attributes });
+export const input = (/** @type {Attributes} */ attributes = {}) =>
+  h("input", { ...VERBATIM, ...attributes });
 
 /**
  * A form that shows what `submit` throws, and keeps what was typed.
@@ -52,11 +58,12 @@ export function form(action, submit, ...fields) {
   return element;
 }
 
-/** @type {(title: string, action: string, submit: () => Promise<void>, ...fields: Child[]) => void} */
+/** @type {(title: string, action: string, submit: () => Promise<void>, ...fields: Child[]) => HTMLDialogElement} */
 export function showForm(title, action, submit, ...fields) {
   const submitAndClose = () => submit().then(() => dialog.close());
   const dialog = showDialog(title, form(action, submitAndClose, ...fields));
   /** @type {HTMLElement | null} */ (dialog.querySelector("input, textarea"))?.focus();
+  return dialog;
 }
 
 const SHORTCUTS = [
@@ -76,5 +83,11 @@ const SHORTCUTS = [
 
 export function showShortcuts() {
   const keys = (/** @type {string} */ names) => span("", ...names.split(" ").map((key) => h("kbd", {}, key)));
-  showDialog("Keyboard shortcuts", facts(SHORTCUTS.map(([names, effect]) => [keys(names), effect]), "shortcuts"));
+  showDialog(
+    "Keyboard shortcuts",
+    facts(
+      SHORTCUTS.map(([names, effect]) => [keys(names), effect]),
+      "shortcuts",
+    ),
+  );
 }

@@ -83,9 +83,11 @@ export function showAppend(stream, appended) {
     }
     const lines = headers.value.split("\n").filter((line) => line.trim());
     await stream.append({ headers: lines.map(parseHeader), body: utf8(body.value), time });
+    // Closing returns focus to where it was, which may pause the view. So that comes first.
+    dialog.close();
     appended();
   };
-  showForm(
+  const dialog = showForm(
     "Append a record",
     "Append",
     append,

@@ -13,7 +13,11 @@ import { duration } from "../text/units.js";
  * @param {Child[]} actions
  */
 export function heading(name, parent, settings, ...actions) {
-  const up = h("a", { href: href(parent) }, parent.basin ?? (parent.section === "tables" ? "Tables" : "Basins"));
+  const up = h(
+    "a",
+    { href: href(parent) },
+    parent.basin ?? (parent.section === "tables" ? "Tables" : "Basins"),
+  );
   return h(
     "header",
     { class: "heading" },

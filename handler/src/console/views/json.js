@@ -24,7 +24,8 @@ function render(text, lineBreak, afterComma) {
     if (token === "{" || token === "[") plain += token + lineBreak(++depth);
     else if (token === "}" || token === "]") plain += lineBreak(--depth) + token;
     else if (token === ",") plain += `,${lineBreak(depth) || afterComma}`;
-    else if (/^[{[]/.test(token) || nodes.length > MAX_COLOURED_TOKENS) plain += colon ? `${string}: ` : token;
+    else if (/^[{[]/.test(token) || nodes.length > MAX_COLOURED_TOKENS)
+      plain += colon ? `${string}: ` : token;
     else {
       nodes.push(plain, span(colon ? "name" : string ? "string" : "literal", string ?? token));
       plain = colon ? ": " : "";

@@ -1,6 +1,5 @@
 // A stream's records: where in the stream the view is, and the controls that move it.
 
-import { hasCode } from "../api/http.js";
 import { PAGE_RECORDS, pageBefore } from "../api/pages.js";
 import { CHANGES_BASIN } from "../api/s2.js";
 import { watch } from "../api/watch.js";
@@ -10,14 +9,16 @@ import { readCommands } from "../text/commands.js";
 import { formatTime, parseTime } from "../text/time.js";
 import { count, number } from "../text/units.js";
 import { Chart } from "./chart.js";
-import { field, form, input, showDialog } from "./dialog.js";
+import { keyPrompt } from "./credentials.js";
+import { input, showDialog } from "./dialog.js";
 import { commandBlock, notice, problem } from "./notice.js";
 import { Rows } from "./rows.js";
 
 /** @import { LogRecord, Position, Stream } from "../api/s2.js" */
 /** @typedef {{ time?: bigint, seq?: number }} Start One or the other. */
 
-const SEEK_HELP = "Try 14:05, 2026-10-23 14:05:30, 15m ago, milliseconds since 1970, or #42 for a sequence number.";
+const SEEK_HELP =
+  "Try 14:05, 2026-10-23 14:05:30, 15m ago, milliseconds since 1970, or #42 for a sequence number.";
 
 export class LogView {
   #tail = /** @type {Position} */ ({ seq: 0, time: 0n });
@@ -35,8 +36,13 @@ export class LogView {
   #newerButton = button("Newer", () => this.#seek({ seq: this.#nextSeq() }), { key: "]" });
   #state = h("span", { class: "state", role: "status" });
   #summary = span("summary");
+  #footer = h("footer", {}, this.#state, this.#summary);
   #seekError = h("p", { class: "error", role: "alert" });
-  #where = input({ placeholder: "Jump to 14:05, 15m ago or #42", "aria-label": "Jump to", "aria-keyshortcuts": "t" });
+  #where = input({
+    placeholder: "Jump to 14:05, 15m ago or #42",
+    "aria-label": "Jump to",
+    "aria-keyshortcuts": "t",
+  });
 
   element = div("log");
   commandsButton = button("Commands", () => this.#showCommands(), { key: "c" });
@@ -57,7 +63,14 @@ export class LogView {
   async #run() {
     try {
       await this.#measure(await this.stream.tail());
-      fill(this.element, this.chart.element, this.#toolbar(), this.#seekError, this.rows.element, this.#footer());
+      fill(
+        this.element,
+        this.chart.element,
+        this.#toolbar(),
+        this.#seekError,
+        this.rows.element,
+        this.#footer,
+      );
       const { time = "", seq = "" } = currentRoute();
       if (!this.#seekTyped(time || (seq && `#${seq}`))) this.follow();
       await watch(this.stream, this.#tail, {
@@ -70,7 +83,7 @@ export class LogView {
     } catch (error) {
       if (this.stream.signal.aborted) return;
       this.#moves++;
-      fill(this.element, needsKey(error) ? this.#keyPrompt(error) : problem(error));
+      fill(this.element, keyPrompt(this.stream, error, () => this.#run()) ?? problem(error));
     }
   }
 
@@ -87,16 +100,19 @@ export class LogView {
   async #moved(tail) {
     if (tail.seq < this.#tail.seq) throw new Error("This stream was deleted and created again");
     await this.#measure(tail);
-    if (!this.#isFollowing) return;
-    const [move, next] = [this.#moves, this.#nextSeq()];
-    if (next >= tail.seq) return;
-    const isNear = tail.seq - next <= PAGE_RECORDS;
-    const records = isNear ? await this.stream.read({ seq_num: next, count: tail.seq - next }) : [];
-    const isWhole = records.at(-1)?.seq === tail.seq - 1;
-    const page = isWhole ? records : await pageBefore(this.stream, tail.seq);
-    if (move !== this.#moves) return;
-    if (isWhole) this.rows.extend(page);
-    else this.rows.show(page, "end", this.emptyNotice);
+    await this.#catchUp();
+  }
+
+  /** Adds what is new, or shows the last page if more than a page is. */
+  async #catchUp() {
+    const [move, next, end] = [this.#moves, this.#nextSeq(), this.#tail.seq];
+    if (!this.#isFollowing || next >= end) return;
+    const added =
+      end - next <= PAGE_RECORDS ? await this.stream.read({ seq_num: next, count: end - next }) : [];
+    const page = added.at(-1)?.seq === end - 1 ? undefined : await pageBefore(this.stream, end);
+    if (move !== this.#moves || this.#nextSeq() >= end) return;
+    if (page) this.rows.show(page, "end", this.emptyNotice);
+    else this.rows.extend(added);
   }
 
   #nextSeq() {
@@ -115,7 +131,8 @@ export class LogView {
       const records = await load();
       if (move !== this.#moves) return;
       this.rows.show(records, edge, this.#oldest ? whenEmpty : this.emptyNotice);
-      if (!this.#isFollowing) notePosition(this.#start());
+      if (this.#isFollowing) await this.#catchUp();
+      else notePosition(this.#start());
     } catch (error) {
       if (move !== this.#moves || this.stream.signal.aborted) return;
       this.rows.show([], edge, () => problem(error, () => this.#move(load, edge, whenEmpty)));
@@ -127,7 +144,7 @@ export class LogView {
     [this.#isFollowing, this.#sought] = [true, undefined];
     notePosition({});
     this.#drawControls();
-    this.#move(async () => pageBefore(this.stream, (await this.stream.tail()).seq), "end", this.emptyNotice);
+    this.#move(() => pageBefore(this.stream, this.#tail.seq), "end", this.emptyNotice);
   }
 
   #pause() {
@@ -142,7 +159,8 @@ export class LogView {
     [this.#isFollowing, this.#sought] = [false, time];
     const query = { ...(time === undefined ? { seq_num: seq } : { timestamp: time }), count: PAGE_RECORDS };
     const title = `No records at or after ${time === undefined ? `#${seq}` : formatTime(time)}`;
-    const whenEmpty = () => notice(title, `The newest is from ${formatTime(this.#tail.time)}. Go older, or follow.`);
+    const whenEmpty = () =>
+      notice(title, `The newest is from ${formatTime(this.#tail.time)}. Go older, or follow.`);
     this.#move(() => this.stream.read(query), "start", whenEmpty);
   }
 
@@ -158,13 +176,16 @@ export class LogView {
   #older() {
     const end = this.rows.records[0]?.seq ?? this.#tail.seq;
     [this.#isFollowing, this.#sought] = [false, undefined];
-    const whenEmpty = () => notice("No older records", "They have expired or were trimmed. Go to the oldest.");
+    const whenEmpty = () =>
+      notice("No older records", "They have expired or were trimmed. Go to the oldest.");
     this.#move(() => pageBefore(this.stream, end), "end", whenEmpty);
   }
 
   /** @returns {Start} */
   #start() {
-    return this.#sought === undefined ? { seq: this.rows.records[0]?.seq ?? this.#tail.seq } : { time: this.#sought };
+    return this.#sought === undefined
+      ? { seq: this.rows.records[0]?.seq ?? this.#tail.seq }
+      : { time: this.#sought };
   }
 
   #toolbar() {
@@ -178,10 +199,6 @@ export class LogView {
       div("joined", this.#oldestButton, this.#olderButton, this.#newerButton),
       this.#followButton,
     );
-  }
-
-  #footer() {
-    return h("footer", {}, this.#state, this.#summary);
   }
 
   #drawControls() {
@@ -208,25 +225,7 @@ export class LogView {
   #showCommands() {
     const { seq, time = (this.rows.records[0] ?? this.#tail).time } = this.#start();
     const from = seq === undefined ? `${formatTime(time)} UTC` : `#${seq}`;
-    showDialog(`Read from ${from}`, ...readCommands(this.stream, { seq, time }).map(commandBlock)).className = "wide";
-  }
-
-  /** @param {Error} error */
-  #keyPrompt(error) {
-    const key = input({ type: "password", required: true, pattern: "\\s*[A-Za-z0-9+\\/=]+\\s*" });
-    const unlock = async () => {
-      this.stream.key = key.value.trim();
-      this.#run();
-    };
-    return notice(
-      "This stream is encrypted",
-      "Its records can only be read with the key that they were appended with.",
-      this.stream.key && h("p", { class: "error", role: "alert" }, `That key did not work: ${error.message}.`),
-      form("Unlock", unlock, field("Encryption key", key, "32 bytes in base64. It is forgotten when you leave.")),
-    );
+    showDialog(`Read from ${from}`, ...readCommands(this.stream, { seq, time }).map(commandBlock)).className =
+      "wide";
   }
 }
-
-/** @type {(error: unknown) => error is Error} */
-const needsKey = (error) =>
-  hasCode(error, "bad_header", "decryption_failed") && /(en|de)cryption/.test(error.message);

@@ -37,7 +37,10 @@ export function explain(/** @type {unknown} */ error) {
   if (code === "InvalidSignatureException") {
     return message.startsWith("Signature")
       ? ["This computer's clock is too far from the server's", "Set the clocks, then try again."]
-      : ["Tables need the root token", "With another token, look for their changes in the basin dynamodb-streams."];
+      : [
+          "Tables need the root token",
+          "With another token, look for their changes in the basin dynamodb-streams.",
+        ];
   }
   return [message.charAt(0).toUpperCase() + message.slice(1).replace(/\.$/, ""), ADVICE[code] ?? ""];
 }

@@ -16,7 +16,8 @@ const SHOWN_CHARACTERS = 65_536;
 const SHOWN_BINARY_BYTES = 4096;
 
 /** @type {(text: string, length?: number) => string} */
-export const clip = (text, length = PREVIEW_CHARACTERS) => (text.length > length ? `${text.slice(0, length)}…` : text);
+export const clip = (text, length = PREVIEW_CHARACTERS) =>
+  text.length > length ? `${text.slice(0, length)}…` : text;
 
 /** @type {(bytes: Uint8Array, length: number) => string} */
 const textOrHex = (bytes, length) => clip(asText(bytes) ?? `0x${toHex(bytes.subarray(0, length))}`, length);
@@ -27,22 +28,27 @@ export function presentRecord(record) {
   const details = () => [
     headers.length > 0 &&
       facts(
-        headers.slice(0, SHOWN_HEADERS).map(([name, value]) => [textOrHex(name, 200), textOrHex(value, 2000)]),
+        headers
+          .slice(0, SHOWN_HEADERS)
+          .map(([name, value]) => [textOrHex(name, 200), textOrHex(value, 2000)]),
         "pairs headers",
       ),
-    headers.length > SHOWN_HEADERS && span("muted", `The first ${SHOWN_HEADERS} of ${headers.length} headers.`),
+    headers.length > SHOWN_HEADERS &&
+      span("muted", `The first ${SHOWN_HEADERS} of ${headers.length} headers.`),
     ...bodyInFull(record),
   ];
   if (headers.length === 1 && headers[0][0].length === 0) return { preview: commandLine(record), details };
 
   const text = asText(body);
+  /** @type {Child[]} */
   const preview = [
     ...headers
       .slice(0, PREVIEW_HEADERS)
       .map(([name, value]) => span("chip", `${textOrHex(name, 24)}: ${textOrHex(value, 32)}`)),
     headers.length > PREVIEW_HEADERS && span("chip", `+${headers.length - PREVIEW_HEADERS}`),
   ];
-  if (text === undefined) preview.push(span("badge", "binary"), span("muted", toHex(body.subarray(0, 48), " ")));
+  if (text === undefined)
+    preview.push(span("badge", "binary"), span("muted", toHex(body.subarray(0, 48), " ")));
   else if (isJson(text)) preview.push(...jsonLine(text.slice(0, PREVIEW_CHARACTERS)));
   else preview.push(clip(text) || span("muted", "empty"));
   return { preview, details };
@@ -68,7 +74,10 @@ export function bodyInFull(/** @type {LogRecord} */ { seq, time, body }) {
   const shown = text?.slice(0, SHOWN_CHARACTERS) ?? hexDump(body.subarray(0, SHOWN_BINARY_BYTES));
   const download = () => {
     const url = URL.createObjectURL(new Blob([body], { type: "application/octet-stream" }));
-    h("a", { href: url, download: `record-${seq}.${{ Binary: "bin", JSON: "json", Text: "txt" }[kind]}` }).click();
+    h("a", {
+      href: url,
+      download: `record-${seq}.${{ Binary: "bin", JSON: "json", Text: "txt" }[kind]}`,
+    }).click();
     setTimeout(() => URL.revokeObjectURL(url), 10_000);
   };
   const about = [kind, size(body.length), isCut && "only the start is shown", `timestamp ${time}`];

@@ -22,7 +22,11 @@ export class Rows {
    */
   constructor(areChanges, hold) {
     this.present = areChanges ? presentChange : presentRecord;
-    const titles = [span("seq", "#"), span("time", "Time (UTC)"), span("preview", areChanges ? "Change" : "Record")];
+    const titles = [
+      span("seq", "#"),
+      span("time", "Time (UTC)"),
+      span("preview", areChanges ? "Change" : "Record"),
+    ];
     this.element = div("records", div("columns", ...titles, span("size", "Size")), this.#list);
     arrowKeys(this.#list, "summary", () => this.#entry());
     this.#list.addEventListener("focusin", hold);

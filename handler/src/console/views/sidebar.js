@@ -35,7 +35,8 @@ export function sidebar(aside, { section, basin }, signal) {
   let [current, latestLoad, typing] = ["", 0, 0];
 
   function mark() {
-    for (const entry of names.querySelectorAll("a")) entry.ariaCurrent = entry.title === current ? "page" : null;
+    for (const entry of names.querySelectorAll("a"))
+      entry.ariaCurrent = entry.title === current ? "page" : null;
   }
 
   /** @param {string[]} cursors The last name of each page before this one. */
@@ -53,7 +54,9 @@ export function sidebar(aside, { section, basin }, signal) {
       return fill(pager);
     }
     const page = outcome.status === "fulfilled" ? outcome.value : { names: [], more: false };
-    const none = query.prefix ? notice(`No ${noun}s match`, "Try fewer letters.") : notice(`No ${noun}s yet`, "");
+    const none = query.prefix
+      ? notice(`No ${noun}s match`, "Try fewer letters.")
+      : notice(`No ${noun}s yet`, "");
     const entries = page.names.map((name) => h("a", { href: link(name), title: name, tabindex: -1 }, name));
     fill(names, ...entries, entries.length === 0 && none);
     names.scrollTop = 0;
@@ -63,7 +66,10 @@ export function sidebar(aside, { section, basin }, signal) {
     const previous = button("Previous", () => load(cursors.slice(0, -1)));
     const next = button("Next", () => load([...cursors, ...page.names.slice(-1)]));
     [previous.disabled, next.disabled] = [cursors.length === 0, !page.more];
-    fill(pager, ...(page.more || cursors.length ? [previous, span("", `Page ${cursors.length + 1}`), next] : []));
+    fill(
+      pager,
+      ...(page.more || cursors.length ? [previous, span("", `Page ${cursors.length + 1}`), next] : []),
+    );
     if (hadFocus) (page.more ? next : previous).focus();
   }
 
@@ -83,7 +89,11 @@ export function sidebar(aside, { section, basin }, signal) {
   arrowKeys(names, "a");
 
   const create = basin ? () => showNewStream(basin) : showNewBasin;
-  const title = basin ? h("a", { href: href({ section, basin }) }, basin) : noun === "table" ? "Tables" : "Basins";
+  const title = basin
+    ? h("a", { href: href({ section, basin }) }, basin)
+    : noun === "table"
+      ? "Tables"
+      : "Basins";
   fill(
     aside,
     basin && h("a", { class: "back", href: href({ section }) }, "‹ All basins"),

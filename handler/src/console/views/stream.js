@@ -13,18 +13,16 @@ import { commandBlock, notice } from "./notice.js";
 export async function streamView(basin, name, signal) {
   const stream = new Stream(basin, name, signal);
   const isWritable = basin !== CHANGES_BASIN;
-  /** @type {[string, string][]} */
-  let settings = [];
+  let config;
   // This comes before any read, which in some basins would create a stream for a mistyped name.
   try {
-    settings = streamSettings(await stream.config());
+    config = await stream.config();
   } catch (error) {
-    if (isWritable && hasCode(error, "stream_not_found")) {
-      const create = button("Create it", () => showNewStream(basin, name), { primary: true });
-      return notice("No such stream", `There is no stream “${name}” in ${basin}.`, create);
-    }
-    if (!hasCode(error, "permission_denied")) throw error;
+    if (!isWritable || !hasCode(error, "stream_not_found")) throw error;
+    const create = button("Create it", () => showNewStream(basin, name), { primary: true });
+    return notice("No such stream", `There is no stream “${name}” in ${basin}.`, create);
   }
+  const settings = config ? streamSettings(config) : [];
 
   const log = new LogView(stream, () =>
     isWritable

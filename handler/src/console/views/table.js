@@ -22,7 +22,10 @@ export async function tableView(name, shard, signal) {
   /** @type {[string, string][]} */
   const settings = table.KeySchema.map(({ AttributeName, KeyType }) => {
     const definition = table.AttributeDefinitions.find((entry) => entry.AttributeName === AttributeName);
-    return [KeyType === "HASH" ? "Partition key" : "Sort key", `${AttributeName} (${definition?.AttributeType})`];
+    return [
+      KeyType === "HASH" ? "Partition key" : "Sort key",
+      `${AttributeName} (${definition?.AttributeType})`,
+    ];
   });
   settings.push(["Stream", table.StreamSpecification?.StreamViewType ?? "off"]);
 
@@ -39,7 +42,9 @@ export async function tableView(name, shard, signal) {
   /** @type {HTMLSelectElement} */
   const picker = h("select", { "aria-label": "Shard", change }, ...Array.from({ length: shards }, option));
   const stream = new Stream(CHANGES_BASIN, shards > 1 ? `${name}/${shard}` : name, signal);
-  const log = new LogView(stream, () => notice("No changes", "Write to the table, and the change appears here."));
+  const log = new LogView(stream, () =>
+    notice("No changes", "Write to the table, and the change appears here."),
+  );
   return div(
     "view",
     heading(name, { section: "tables" }, settings, shards > 1 && picker, log.commandsButton),
