@@ -1,5 +1,5 @@
 # Each target does its own set-up. They need Rust (by rustup) and a C compiler; tests also need Python 3.11+,
-# and `interop` needs Node.js 20+.
+# and `interop` and `lint` need Node.js 20+.
 
 VENV := .venv/bin
 NODE_MODULES := tests/interop/node_modules/.package-lock.json
@@ -38,6 +38,8 @@ lint: wasm-target $(VENV)/pytest
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy examples
+	npx --yes --package typescript@7.1.2 tsc --project handler/src/console
+	npx --yes prettier@3.10.3 --print-width 110 --check 'handler/src/console/**/*.js'
 
 dist: build
 	deploy/dist
