@@ -24,7 +24,12 @@ def pytest_addoption(parser):
 
 def pytest_generate_tests(metafunc):
     if "platform" in metafunc.fixturenames:
-        metafunc.parametrize("platform", metafunc.config.getoption("platforms").split(","), scope="session")
+        platforms = metafunc.config.getoption("platforms").split(",")
+        if metafunc.definition.get_closest_marker("once_per_host"):
+            platforms = [
+                name for name in platforms if name.removesuffix("-postgres") not in {*platforms} - {name}
+            ]
+        metafunc.parametrize("platform", platforms, scope="session")
 
 
 def pytest_terminal_summary(terminalreporter):
