@@ -14,6 +14,14 @@ pub const VALUE_BYTES: usize = 8 * MIB;
 pub const S2_BODY_BYTES: usize = 8 * MIB;
 /// A DynamoDB request body.
 pub const DYNAMODB_BODY_BYTES: usize = 16 * MIB;
+/// The largest window that a zstd body or frame may ask for, as HTTP has it.
+pub const ZSTD_WINDOW_BYTES: u64 = 8 * MIB as u64;
+/// How much of an append session is read ahead, and about how much of it shares one commit.
+pub const APPEND_GROUP_BYTES: usize = 4 * MIB;
+/// Streams of an init file that share one commit.
+pub const APPLY_GROUP_STREAMS: usize = 128;
+/// How long an idle session goes without checking its token and, if it is a read, sending a heartbeat.
+pub const HEARTBEAT_MS: u64 = 10_000;
 /// How long a request body, other than a session's, may take to arrive.
 pub const BODY_TIMEOUT_MS: u64 = 60_000;
 /// How long a client may take none of a response before it is given up.
@@ -35,8 +43,12 @@ pub const READ_SCAN_BYTES: usize = MIB;
 pub const SWEEP_SLICE_TASKS: u32 = 32;
 /// Chunks that one task frees in one slice.
 pub const SWEEP_TASK_CHUNKS: u32 = 128;
+/// Streams of a deleted basin that one task removes in one slice.
+pub const SWEEP_TASK_STREAMS: u32 = 128;
 /// How long one `POST /_tailrace/sweep` goes on before it answers that more is due.
 pub const SWEEP_REQUEST_MS: u64 = 5_000;
 
 /// How long usage counts are kept.
 pub const USAGE_DAYS: u64 = 40;
+/// The longest range that `/v1/metrics` takes.
+pub const METRICS_RANGE_DAYS: u64 = 31;

@@ -14,6 +14,7 @@ mod tests;
 mod writer;
 
 pub use head::Head;
+pub(crate) use keys::head as head_key;
 pub use reader::{ReadError, Reader, Want};
 pub(crate) use reclaim::reclaim;
 use serde::{Deserialize, Serialize};

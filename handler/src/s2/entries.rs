@@ -1,14 +1,16 @@
 //! Basins and streams as they are stored.
 
+use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::cipher::Cipher;
 use super::config::{BasinConfig, StreamConfig, TimestampingMode};
 use super::error::{Code, Error, Result};
-use super::keys;
 use super::names::{Address, BasinName};
+use super::{json, keys};
 use crate::Env;
+use crate::exchange::Response;
 use crate::keyspace::Fields;
 use crate::log::{LogId, Retention};
 use crate::store::{StoreError, Tx};
@@ -22,6 +24,29 @@ impl Replay {
         let Some(request_token) = request_token else { return Ok(None) };
         let text = serde_json::to_vec(&(request_token, request)).map_err(|error| Code::Other.with(error))?;
         Ok(Sha256::digest(text).first_chunk().copied().map(Self))
+    }
+}
+
+/// What a request to create or ensure something did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provision {
+    Created,
+    Updated,
+    Noop,
+}
+
+impl Provision {
+    pub fn ensure_status(self) -> StatusCode {
+        if self == Self::Created { StatusCode::CREATED } else { StatusCode::OK }
+    }
+
+    pub fn response(self, status: StatusCode, info: &impl Serialize) -> Result<Response<'static>> {
+        let result = match self {
+            Self::Created => "created",
+            Self::Updated => "updated",
+            Self::Noop => "noop",
+        };
+        Ok(json::response(status, info)?.with_static("s2-provision-result", result))
     }
 }
 
@@ -52,6 +77,16 @@ impl Basin {
 
     pub fn active(self, name: &BasinName) -> Result<Self> {
         if self.deleted_at_ms.is_some() { Err(Error::basin_deletion_pending(name)) } else { Ok(self) }
+    }
+
+    /// Refuses a request that names another location than the basin's.
+    pub fn stays_in(&self, name: &BasinName, location: Option<&str>) -> Result<()> {
+        if location.is_some_and(|location| location != self.location) {
+            return Err(
+                Code::Invalid.with(format!("basin `{name}` is in `{}` and cannot move", self.location))
+            );
+        }
+        Ok(())
     }
 
     pub fn put(&self, tx: &mut Tx, name: &str) -> Result<(), StoreError> {

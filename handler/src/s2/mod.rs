@@ -1,39 +1,59 @@
-//! The S2 API.
+//! The S2 API. `routes` lists its operations; each parses its `Call`, decides, commits and answers.
 
+mod access;
+mod append;
+mod apply;
+mod basins;
+mod call;
 pub(crate) mod catalog;
 mod cipher;
+mod compression;
 mod config;
+mod counters;
+mod deletion;
+mod empty;
 mod entries;
 mod error;
+mod feeds;
+pub mod frame;
 mod json;
 mod keys;
+mod listing;
+mod locations;
+mod metrics;
 mod names;
 mod payload;
 mod proto;
+mod query;
+mod read;
+mod routes;
+mod streams;
 
-use http::StatusCode;
+pub(crate) use apply::apply;
+pub(crate) use deletion::{purge_basin, purge_stream};
+pub(crate) use empty::delete_if_empty;
 
 use crate::Env;
-use crate::due::Progress;
 use crate::exchange::{Body, Request, Response};
-use crate::store::{StoreError, Tx};
 
-pub(crate) fn handle<'a>(_env: &'a Env<'a>, _request: &'a Request, _body: &mut dyn Body) -> Response<'a> {
-    Response::problem(StatusCode::NOT_IMPLEMENTED, "not_implemented", "not built yet")
+pub(crate) fn handle<'a>(env: &'a Env<'a>, request: &'a Request, body: &mut dyn Body) -> Response<'a> {
+    answer(env, request, body).unwrap_or_else(|error| error.response())
 }
 
-pub(crate) fn apply(_env: &Env, _body: &mut dyn Body) -> Response<'static> {
-    Response::problem(StatusCode::NOT_IMPLEMENTED, "not_implemented", "not built yet")
+fn answer<'a>(env: &'a Env<'a>, request: &'a Request, body: &mut dyn Body) -> error::Result<Response<'a>> {
+    let caller = access::Caller::authenticate(env, request)?;
+    let (route, segments) = routes::find(request)?;
+    caller.require_route(route.op)?;
+    counters::request(env, route.op);
+    (route.run)(call::Call { env, request, caller, segments }, body)
 }
 
-pub(crate) fn purge_stream(_env: &Env, _tx: &mut Tx, _subject: &[u8]) -> Result<Progress, StoreError> {
-    Ok(Progress::Done)
-}
-
-pub(crate) fn purge_basin(_env: &Env, _tx: &mut Tx, _subject: &[u8]) -> Result<Progress, StoreError> {
-    Ok(Progress::Done)
-}
-
-pub(crate) fn delete_if_empty(_env: &Env, _tx: &mut Tx, _subject: &[u8]) -> Result<Progress, StoreError> {
-    Ok(Progress::Done)
+/// A streamed response that proxies must pass on as it comes.
+fn session<'a>(
+    content_type: &'static str,
+    run: impl FnOnce(&mut dyn Body, &mut dyn crate::exchange::Sink) + 'a,
+) -> Response<'a> {
+    Response::streamed(content_type, run)
+        .with_static("cache-control", "no-cache, no-transform")
+        .with_static("x-accel-buffering", "no")
 }

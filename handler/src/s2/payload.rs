@@ -6,6 +6,13 @@
 use super::proto::{self, Malformed};
 use crate::store::StoreError;
 
+/// The most records in a batch, appended or read.
+pub const BATCH_RECORDS: u64 = 1000;
+/// The largest metered size of a batch, and so of a record.
+pub const BATCH_METERED_BYTES: u64 = 1024 * 1024;
+/// The metered size of an empty record. Its body adds its length, and each header its own and two more.
+pub const RECORD_METERED_BYTES: u64 = 8;
+
 const HEADERS: u8 = 3;
 const BODY: u8 = 4;
 

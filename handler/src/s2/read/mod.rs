@@ -1,0 +1,84 @@
+//! Reads: tail checks, single batches, long polls, and sessions over S2S or SSE.
+
+mod cursor;
+mod encoding;
+mod plan;
+mod session;
+
+use http::StatusCode;
+
+use self::cursor::Cursor;
+use self::encoding::Encoding;
+use self::plan::Plan;
+use super::access::Op;
+use super::call::{Call, Media};
+use super::cipher::StreamKey;
+use super::config::PartialConfig;
+use super::entries::{Basin, Stream};
+use super::error::{Error, Result};
+use super::names::Address;
+use super::{counters, feeds, json, streams};
+use crate::Env;
+use crate::exchange::{Body, Response};
+use crate::log::Reader;
+
+pub fn check_tail<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
+    let stream = find(call.env, &call.address()?, &PartialConfig::default())?;
+    counters::basin_op(call.env, stream.basin_id, Op::CheckTail);
+    let mut out = Vec::with_capacity(80);
+    json::put_position(&mut out, r#"{"tail":"#, Reader::open(call.env, stream.log)?.head().tail);
+    out.push(b'}');
+    Ok(Response::whole(StatusCode::OK, "application/json", out))
+}
+
+pub fn read<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
+    let (env, headers, address) = (call.env, call.record_headers()?, call.address()?);
+    let encoding = match (call.media("content-type"), call.media("accept")) {
+        (Media::Session, _) => Encoding::Frames,
+        (_, Media::EventStream) => Encoding::Events(headers.format),
+        (_, Media::Protobuf) => Encoding::Protobuf,
+        _ => Encoding::Json(headers.format),
+    };
+    let plan = Plan::parse(&call, encoding)?;
+    let stream = find(env, &address, &headers.config)?;
+    let key = StreamKey::new(stream.log, stream.cipher, headers.key)?;
+    let now_ms = env.now_ms();
+    let cursor = Cursor::open(env, &stream, key, encoding, plan, now_ms)?;
+    counters::read_started(env, now_ms, stream.basin_id, encoding.is_session());
+    if encoding.is_session() {
+        return Ok(super::session(encoding.content_type(), move |_, sink| session::run(&call, cursor, sink)));
+    }
+    Ok(Response::whole(StatusCode::OK, encoding.content_type(), unary(&call, cursor, now_ms)?))
+}
+
+/// The stream to read. It is created with `config` if it is missing and its basin allows that.
+fn find(env: &Env, address: &Address, config: &PartialConfig) -> Result<Stream> {
+    if feeds::is_reserved(&address.basin) {
+        return feeds::find(env, address);
+    }
+    match Stream::get_durable(env, address)? {
+        Some(stream) => stream.active(),
+        None if Basin::get_durable(env, &address.basin)?.config.create_on_read => {
+            env.transact(|tx| streams::get_or_create(tx, address, config, |basin| basin.create_on_read))
+        }
+        None => Err(Error::stream_not_found(address)),
+    }
+}
+
+/// One batch: what is there now, or else the first to arrive within the wait.
+fn unary(call: &Call, mut cursor: Cursor, mut now_ms: u64) -> Result<Vec<u8>> {
+    let (env, mut out, mut deadline_ms) = (call.env, Vec::new(), None);
+    while !cursor.put_batch(&mut out, now_ms)? {
+        let at_ms = env.clock.monotonic_ms();
+        let left_ms = deadline_ms.get_or_insert(at_ms.saturating_add(cursor.wait_ms())).saturating_sub(at_ms);
+        if cursor.is_finished() || left_ms == 0 || env.must_wind_up() {
+            cursor.encoding.put_end(&mut out);
+            break;
+        }
+        cursor.wait(left_ms)?;
+        call.caller.check_still_valid(env)?;
+        now_ms = env.now_ms();
+    }
+    cursor.count_delivered(now_ms);
+    Ok(out)
+}
