@@ -65,11 +65,12 @@ impl Metrics {
         self.traps.fetch_add(1, Relaxed);
     }
 
-    pub fn render(&self) -> String {
+    pub fn render(&self, instance_memory_bytes: usize) -> String {
         let mut text = header("responses_total", "counter", "Responses, by class of status.");
         for (class, count) in (1..).zip(&self.responses).skip(1) {
             _ = writeln!(text, r#"tailrace_responses_total{{class="{class}xx"}} {}"#, count.load(Relaxed));
         }
+        let instance_memory_bytes = AtomicU64::new(instance_memory_bytes as u64);
         for (name, kind, help, value) in [
             ("commits_total", "counter", "Transactions written.", &self.commits),
             ("groups_total", "counter", "Groups of transactions written, each with one sync.", &self.groups),
@@ -77,6 +78,7 @@ impl Metrics {
             ("traps_total", "counter", "Requests that the handler did not survive.", &self.traps),
             ("connections", "gauge", "Open connections.", &self.connections.0),
             ("requests", "gauge", "Requests under way, each of which holds an instance.", &self.requests.0),
+            ("instance_memory_bytes", "gauge", "The memory of all instances.", &instance_memory_bytes),
         ] {
             _ = writeln!(text, "{}tailrace_{name} {}", header(name, kind, help), value.load(Relaxed));
         }

@@ -108,6 +108,11 @@ impl Runtime {
         &self.draining
     }
 
+    /// The memory of all the instances that exist.
+    pub fn memory_bytes(&self) -> usize {
+        self.pool.memory_bytes()
+    }
+
     /// Waits for the guests that are still running.
     pub async fn finished(&self) {
         self.detached.close();

@@ -40,8 +40,12 @@ impl Pool {
         Self { template, permits, idle: Mutex::default() }
     }
 
+    pub fn memory_bytes(&self) -> usize {
+        self.template.memory_bytes()
+    }
+
     pub fn lease(self: &Arc<Self>) -> Option<Lease> {
-        if self.template.memory_bytes() > limits::TOTAL_MEMORY_BYTES {
+        if self.memory_bytes() > limits::TOTAL_MEMORY_BYTES {
             return None;
         }
         Some(Lease { _permit: self.permits.clone().try_acquire_owned().ok()?, pool: self.clone() })

@@ -104,7 +104,7 @@ impl Connection {
         };
         // The handler has then checked the caller's credentials.
         if uri.path() == "/metrics" && response.status() == StatusCode::OK {
-            response = with_host_metrics(response).await;
+            response = with_host_metrics(response, &self.runtime).await;
         }
         METRICS.count_response(response.status());
         // Headers and queries stay out of the log, since they may hold secrets.
@@ -131,10 +131,11 @@ fn builder() -> auto::Builder<TokioExecutor> {
     builder
 }
 
-async fn with_host_metrics(response: Response<ResponseBody>) -> Response<ResponseBody> {
+async fn with_host_metrics(response: Response<ResponseBody>, runtime: &Runtime) -> Response<ResponseBody> {
     let (mut parts, body) = response.into_parts();
     let Ok(handlers) = body.collect().await else { return Refusal::HandlerFailed.response(Protocol::S2) };
     parts.headers.remove(CONTENT_LENGTH);
-    let text = String::from_utf8_lossy(&handlers.to_bytes()).into_owned() + &METRICS.render();
+    let text =
+        String::from_utf8_lossy(&handlers.to_bytes()).into_owned() + &METRICS.render(runtime.memory_bytes());
     Response::from_parts(parts, text.into())
 }

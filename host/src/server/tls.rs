@@ -5,9 +5,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
+
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but it builds with a C compiler alone")]
+pub fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
 
 pub fn acceptor(cert: &Path, key: &Path) -> Result<TlsAcceptor> {
     let chain = read_pem(cert)
@@ -17,7 +23,7 @@ pub fn acceptor(cert: &Path, key: &Path) -> Result<TlsAcceptor> {
     let private_key = read_pem(key)
         .and_then(|pem| Ok(PrivateKeyDer::from_pem_slice(&pem)?))
         .with_context(|| format!("cannot read an unencrypted PEM private key from {}", key.display()))?;
-    let mut config = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+    let mut config = ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, private_key)

@@ -121,5 +121,5 @@ impl Writer {
 }
 
 fn data_version(connection: &Connection) -> rusqlite::Result<i64> {
-    connection.prepare_cached("SELECT data_version FROM pragma_data_version")?.query_row([], |row| row.get(0))
+    connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))
 }
