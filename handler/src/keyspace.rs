@@ -26,7 +26,7 @@ pub enum Space {
 
     /// Basins, streams and tokens. `s2::keys` lays out the rest.
     S2 = b'S',
-    /// Tables, items and indexes. `dynamodb::keys` lays out the rest.
+    /// Tables, items and indexes. `dynamodb::tables::keys` lays out the rest.
     DynamoDb = b'D',
     /// The change streams of tables. `dynamodb::streams::keys` lays out the rest.
     ChangeStreams = b'C',

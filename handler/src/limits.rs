@@ -39,12 +39,21 @@ pub const OPEN_CHUNK_BYTES: usize = 1536;
 /// The most that one scan for records asks for.
 pub const READ_SCAN_BYTES: usize = MIB;
 
+/// What one batch or transaction on tables may write, index entries and change records included.
+pub const TABLE_WRITE_BYTES: usize = 32 * MIB;
+/// Items that BatchGetItem asks the store for at a time.
+pub const TABLE_READ_ITEMS: usize = 25;
+/// Items that Query and Scan ask the store for at a time.
+pub const TABLE_SCAN_ITEMS: u32 = 4096;
+
 /// Tasks in one slice of the sweep.
 pub const SWEEP_SLICE_TASKS: u32 = 32;
 /// Chunks that one task frees in one slice.
 pub const SWEEP_TASK_CHUNKS: u32 = 128;
 /// Streams of a deleted basin that one task removes in one slice.
 pub const SWEEP_TASK_STREAMS: u32 = 128;
+/// Items that a backfill or a purge visits in one slice.
+pub const SWEEP_TASK_ITEMS: u32 = 128;
 /// How long one `POST /_tailrace/sweep` goes on before it answers that more is due.
 pub const SWEEP_REQUEST_MS: u64 = 5_000;
 

@@ -108,6 +108,10 @@ impl Error {
         self
     }
 
+    pub fn member(&self, name: &str) -> Option<&Value> {
+        self.members.get(name)
+    }
+
     pub fn class(&self) -> Class {
         self.class
     }
