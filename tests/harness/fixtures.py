@@ -89,6 +89,20 @@ def secured_server(request, platform):
         yield launch(platform, root_token="root-" + uuid.uuid4().hex)
 
 
+@pytest.fixture(scope="session")
+def tuned_server(request, platform):
+    """A shared server whose other settings are not the defaults. Any test may move its clock on."""
+    settings = {"max_request_secs": 2, "cors_origins": "https://app.example", "locations": "here,there"}
+    with launcher(request) as launch:
+        yield launch(platform, test_clock=True, **settings)
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    """Tests marked `anyio` run on asyncio, as the S2 SDK needs."""
+    return "asyncio"
+
+
 @pytest.fixture
 def name():
     """A name that no other test has, and that suits a basin, a stream or a table."""

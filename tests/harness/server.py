@@ -1,6 +1,7 @@
 """A running Tailrace, under our host or under Spin, and clients for it."""
 
 import contextlib
+import fcntl
 import os
 import signal
 import socket
@@ -46,6 +47,7 @@ class Server:
         command, prefix, settings = self.command()
         environment = clean_environment() | {prefix + name.upper(): value for name, value in settings.items()}
         with self.log.open("ab") as log:
+            self.log_start = log.tell()
             self.process = subprocess.Popen(
                 [*self.prefix, *command, *self.flags],
                 env=environment,
@@ -63,7 +65,7 @@ class Server:
         with socket.socket() as probe:
             is_open = probe.connect_ex(("127.0.0.1", self.port)) == 0
         # Both hosts bind before they are ready, and then print their address.
-        return is_open and f":{self.port}" in self.log.read_text()
+        return is_open and f":{self.port}".encode() in self.log.read_bytes()[self.log_start :]
 
     def stop(self, how=signal.SIGTERM):
         """Signals the server, and any child of it, and returns its exit code."""
@@ -76,6 +78,14 @@ class Server:
 
     def kill(self):
         self.stop(signal.SIGKILL)
+
+    def is_database_locked(self):
+        with open(self.database + "-lock") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
 
     def aws(self, service, access_key_id="tailrace", secret=None, **config):
         """A boto3 client for "dynamodb" or "dynamodbstreams"."""
