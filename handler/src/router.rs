@@ -21,11 +21,8 @@ fn route<'a>(env: &'a Env<'a>, request: &'a Request, body: &mut dyn Body) -> Res
         Ok(()) => {}
     }
     // This comes before the answer, since a platform need not let work go on after it.
-    if env.settings.sweep_on_request
-        && (is_s2 || is_dynamodb)
-        && let Err(error) = sweep::slice(env)
-    {
-        eprintln!("the sweep failed: {error}");
+    if is_s2 || is_dynamodb {
+        sweep::in_passing(env);
     }
     if is_s2 {
         s2::handle(env, request, body)

@@ -17,6 +17,15 @@ pub fn run(env: &Env) -> Result<bool, StoreError> {
     Ok(false)
 }
 
+/// Runs a slice, if it is left to requests. The request goes on whatever comes of it.
+pub fn in_passing(env: &Env) {
+    if env.settings.sweep_on_request
+        && let Err(error) = slice(env)
+    {
+        eprintln!("the sweep failed: {error}");
+    }
+}
+
 /// Runs the oldest due tasks in one transaction. Returns whether there were any.
 pub fn slice(env: &Env) -> Result<bool, StoreError> {
     let entries = env.store.scan(&due::until(env.now_ms()).first(limits::SWEEP_SLICE_TASKS))?;

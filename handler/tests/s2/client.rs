@@ -1,6 +1,7 @@
 //! A server in memory, and short ways to call it.
 
 use handler::Settings;
+use handler::store::{Range, Store};
 use handler::testing::{Native, SetClock};
 use serde_json::{Value, json};
 
@@ -80,13 +81,20 @@ impl Server {
     /// The numbers of the records that a read of `s` gives.
     #[track_caller]
     pub fn seq_nums(&self, query: &str) -> Vec<u64> {
+        self.numbers(query, "seq_num")
+    }
+
+    /// One member of each record that a read of `s` gives.
+    #[track_caller]
+    pub fn numbers(&self, query: &str, member: &str) -> Vec<u64> {
         let batch = self.get(&format!("/streams/s/records?{query}")).expect(200);
-        batch["records"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|record| record["seq_num"].as_u64().unwrap())
-            .collect()
+        batch["records"].as_array().unwrap().iter().map(|record| record[member].as_u64().unwrap()).collect()
+    }
+
+    /// All the values in the store, end to end.
+    pub fn stored(&self) -> Vec<u8> {
+        let entries = self.0.store.scan(&Range::new([], [u8::MAX]).first(u32::MAX)).unwrap();
+        entries.into_iter().flat_map(|entry| entry.value).collect()
     }
 
     #[track_caller]

@@ -1,5 +1,16 @@
 //! The S2 API, driven natively on the in-memory store. `tests/s2` drives the real component.
 
+mod append;
+mod apply;
 mod client;
+mod delete_on_empty;
+mod encodings;
+mod encryption;
+mod lifecycle;
+mod locations;
+mod metrics;
+mod read;
+mod retention;
 mod stream_config;
+mod tokens;
 mod wire;

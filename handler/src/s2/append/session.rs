@@ -5,7 +5,6 @@
 use super::batch::Batch;
 use super::{commit, decode};
 use crate::exchange::{Arrival, Body, BodyError, Response, Sink};
-use crate::limits;
 use crate::log::{self, LogId};
 use crate::s2::call::{Call, RecordHeaders};
 use crate::s2::cipher::{KeyText, StreamKey};
@@ -13,6 +12,7 @@ use crate::s2::entries::Stream;
 use crate::s2::error::{Code, Error, Result};
 use crate::s2::names::Address;
 use crate::s2::{self, frame, keys, streams};
+use crate::{limits, sweep};
 
 struct Session<'a> {
     call: Call<'a>,
@@ -68,7 +68,8 @@ impl Session<'_> {
                 Some(Arrival::End) => return Err(Code::BadFrame.with("the body ended inside a frame")),
                 _ if env.must_wind_up() => return Err(Error::draining()),
                 Some(_) => return Err(Code::ClientHangup.with(BodyError::Broken)),
-                None => {}
+                // One session may be all that a server sees for days, and must free space as it fills it.
+                None => sweep::in_passing(env),
             }
         }
     }
