@@ -22,6 +22,8 @@ mod listing;
 mod locations;
 mod metrics;
 mod names;
+#[cfg(test)]
+mod openapi;
 mod payload;
 mod proto;
 mod query;

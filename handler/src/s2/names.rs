@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy)]
 pub struct Rule {
     what: &'static str,
-    min_bytes: usize,
-    max_bytes: usize,
+    pub min_bytes: usize,
+    pub max_bytes: usize,
     alphabet: Alphabet,
 }
 
@@ -28,7 +28,8 @@ pub const STREAM: Rule =
     Rule { what: "stream name", min_bytes: 1, max_bytes: 512, alphabet: Alphabet::PathSegment };
 pub const TOKEN_ID: Rule =
     Rule { what: "access token id", min_bytes: 1, max_bytes: 96, alphabet: Alphabet::PathSegment };
-const LOCATION: Rule = Rule { what: "location", min_bytes: 1, max_bytes: 64, alphabet: Alphabet::Location };
+pub const LOCATION: Rule =
+    Rule { what: "location", min_bytes: 1, max_bytes: 64, alphabet: Alphabet::Location };
 
 impl Rule {
     pub fn check(self, name: &str) -> Result<(), String> {
