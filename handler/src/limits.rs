@@ -41,6 +41,10 @@ pub const READ_SCAN_BYTES: usize = MIB;
 
 /// What one batch or transaction on tables may write, index entries and change records included.
 pub const TABLE_WRITE_BYTES: usize = 32 * MIB;
+/// An item as JSON. Two must fit in a change record. Only numbers such as 1e125 take a legal item this far.
+pub const TABLE_ITEM_JSON_BYTES: usize = 4_000_000;
+/// How long Query and Scan filter before they end the page early.
+pub const TABLE_FILTER_MS: u64 = 5_000;
 /// Items that BatchGetItem asks the store for at a time.
 pub const TABLE_READ_ITEMS: usize = 25;
 /// Items that Query and Scan ask the store for at a time.

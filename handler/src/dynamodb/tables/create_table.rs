@@ -91,6 +91,7 @@ pub fn create(env: &Env, body: &[u8]) -> Answer {
     };
     definition::check_distinct(&attributes)?;
     let key = key.resolve(&attributes)?;
+    let on_demand = request.billing_mode.as_deref() == Some("PAY_PER_REQUEST");
 
     let table = env.transact(|tx| {
         let mut table = Table {
@@ -104,8 +105,8 @@ pub fn create(env: &Env, body: &[u8]) -> Answer {
             stream_enabled: false,
             ttl: None,
             deletion_protection: request.deletion_protection_enabled == Some(true),
-            on_demand_since_ms: (request.billing_mode.as_deref() == Some("PAY_PER_REQUEST"))
-                .then(|| tx.now_ms()),
+            on_demand,
+            on_demand_at_ms: on_demand.then(|| tx.now_ms()),
             capacity: request.capacity,
             class: request.table_class.clone(),
         };

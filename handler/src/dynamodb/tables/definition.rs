@@ -299,27 +299,22 @@ pub fn check_distinct(attributes: &[Attribute]) -> Result<(), Error> {
 
 /// Checks that the table and its global indexes have provisioned throughput exactly if it is billed so.
 pub fn check_billing(table: &Table) -> Result<(), Error> {
-    let on_demand = table.on_demand_since_ms.is_some();
-    let is_wrong = |capacity: &Capacity| capacity.provisioned_throughput.is_some() == on_demand;
-    let index =
-        table.indexes.iter().find(|index| !index.local && is_wrong(&index.capacity)).map(|index| &index.name);
-    Err(Error::invalid_parameter(match (is_wrong(&table.capacity), index, on_demand) {
-        (false, None, _) => return Ok(()),
-        (true, _, true) => {
-            "Neither ReadCapacityUnits nor WriteCapacityUnits can be specified when BillingMode is \
-                            PAY_PER_REQUEST"
-                .into()
+    let refuse = |why: &str| Err(Error::invalid_parameter(why));
+    let is_wrong = |capacity: &Capacity| capacity.provisioned_throughput.is_some() == table.on_demand;
+    let index = table.indexes.iter().find(|index| !index.local && is_wrong(&index.capacity));
+    match (is_wrong(&table.capacity), index, table.on_demand) {
+        (false, None, _) => Ok(()),
+        (true, _, true) => refuse(
+            "Neither ReadCapacityUnits nor WriteCapacityUnits can be specified when BillingMode is PAY_PER_REQUEST",
+        ),
+        (true, _, false) => refuse(
+            "ReadCapacityUnits and WriteCapacityUnits must both be specified when BillingMode is PROVISIONED",
+        ),
+        (false, Some(Index { name, .. }), true) => refuse(&format!(
+            "ProvisionedThroughput should not be specified for index: {name} when BillingMode is PAY_PER_REQUEST"
+        )),
+        (false, Some(Index { name, .. }), false) => {
+            refuse(&format!("ProvisionedThroughput must be specified for index: {name}"))
         }
-        (true, _, false) => {
-            "ReadCapacityUnits and WriteCapacityUnits must both be specified when BillingMode is \
-                             PROVISIONED"
-                .into()
-        }
-        (false, Some(name), true) => {
-            format!(
-                "ProvisionedThroughput should not be specified for index: {name} when BillingMode is PAY_PER_REQUEST"
-            )
-        }
-        (false, Some(name), false) => format!("ProvisionedThroughput must be specified for index: {name}"),
-    }))
+    }
 }

@@ -68,8 +68,11 @@ pub fn answer(env: &Env, member: &str, table: &Table, status: &str, sizes: &Size
             described[member] = indexes.into();
         }
     }
-    if let Some(since_ms) = table.on_demand_since_ms {
-        described["BillingModeSummary"] = json!({"BillingMode": "PAY_PER_REQUEST", "LastUpdateToPayPerRequestDateTime": epoch_secs(since_ms)});
+    if let Some(at_ms) = table.on_demand_at_ms {
+        described["BillingModeSummary"] = json!({
+            "BillingMode": if table.on_demand { "PAY_PER_REQUEST" } else { "PROVISIONED" },
+            "LastUpdateToPayPerRequestDateTime": epoch_secs(at_ms),
+        });
     }
     if let Some(class) = &table.class {
         described["TableClassSummary"] = json!({"TableClass": class});

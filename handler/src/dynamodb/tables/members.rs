@@ -97,7 +97,7 @@ pub fn storable(item: Item) -> Result<Row, Error> {
     if item_size_bytes(&item) > MAX_ITEM_BYTES {
         return Err(Error::validation("Item size has exceeded the maximum allowed size"));
     }
-    Ok(Row::new(item))
+    Row::storable(item)
 }
 
 impl Members {
@@ -147,7 +147,9 @@ impl Members {
         }
         let mut legacy: Vec<&str> = has.iter().filter_map(|part| self.legacy_member(*part)).collect();
         legacy.extend(self.conditional_operator.as_ref().map(|_| "ConditionalOperator"));
-        if !legacy.is_empty() {
+        // Filter expressions are older than key condition expressions, so this one mixture is allowed.
+        let has_legacy_key = legacy == ["KeyConditions"] && self.key_condition_expression.is_none();
+        if !legacy.is_empty() && !has_legacy_key {
             return Err(Error::validation(format!(
                 "Can not use both expression and non-expression parameters in the same request: Non-expression \
                  parameters: {{{}}} Expression parameters: {{{}}}",
@@ -159,7 +161,10 @@ impl Members {
             self.expression_attribute_names.take(),
             self.expression_attribute_values.take(),
         )?;
-        let mut parts = Parts::default();
+        let mut parts = match has_legacy_key {
+            true => self.legacy_parts(checks, &[Part::KeyCondition])?,
+            false => Parts::default(),
+        };
         for part in has {
             let Some((member, text)) = self.expression(*part) else { continue };
             match part {

@@ -106,6 +106,7 @@ pub fn scan(env: &Env, body: &[u8]) -> Answer {
 }
 
 fn segment(segment: Option<i64>, total: Option<i64>) -> Result<(u64, u64), String> {
+    const LACKING: &str = "parameter is required but was not present in the request when";
     match (segment, total) {
         (None, None) => Ok((0, 1)),
         (Some(segment), Some(total)) if segment < total => Ok((segment as u64, total as u64)),
@@ -113,16 +114,8 @@ fn segment(segment: Option<i64>, total: Option<i64>) -> Result<(u64, u64), Strin
             "The Segment parameter is zero-based and must be less than parameter TotalSegments: Segment: {segment} \
              is not less than TotalSegments: {total}"
         )),
-        (Some(_), None) => {
-            Err("The TotalSegments parameter is required but was not present in the request when \
-                                Segment parameter is present"
-                .into())
-        }
-        (None, Some(_)) => {
-            Err("The Segment parameter is required but was not present in the request when parameter \
-                                TotalSegments is present"
-                .into())
-        }
+        (Some(_), None) => Err(format!("The TotalSegments {LACKING} Segment parameter is present")),
+        (None, Some(_)) => Err(format!("The Segment {LACKING} parameter TotalSegments is present")),
     }
 }
 
@@ -132,11 +125,9 @@ impl Select {
     fn new(name: Option<&str>, has_projection: bool, has_index: bool) -> Result<Self, String> {
         match (name, has_projection) {
             (None | Some("SPECIFIC_ATTRIBUTES"), true) => Ok(Self::Specific),
-            (Some("SPECIFIC_ATTRIBUTES"), false) => {
-                Err("Must specify the AttributesToGet or ProjectionExpression \
-                                                         when choosing to get SPECIFIC_ATTRIBUTES"
-                    .into())
-            }
+            (Some(name @ "SPECIFIC_ATTRIBUTES"), false) => Err(format!(
+                "Must specify the AttributesToGet or ProjectionExpression when choosing to get {name}"
+            )),
             (Some("COUNT"), true) => {
                 Err("Cannot specify the ProjectionExpression when choosing to get only the Count".into())
             }
@@ -222,6 +213,9 @@ impl Request {
         let (mut items, mut count, mut examined, mut examined_bytes) = (Array::default(), 0, 0, 0);
         let mut scan = Scan { range, reverse, max_entries: 0, max_bytes: 0 };
         let mut resume: Option<Vec<u8>> = after.map(Vec::from);
+        // A filter can be made very costly, and clients go on from wherever a page ends.
+        let deadline_ms = env.clock.monotonic_ms() + limits::TABLE_FILTER_MS.min(env.time_left_ms());
+        let is_late = || self.filter.is_some() && env.clock.monotonic_ms() >= deadline_ms;
         let last_key = 'page: loop {
             if let Some(key) = resume.take() {
                 scan.range = if reverse { scan.range.before(&key) } else { scan.range.after(&key) };
@@ -236,7 +230,7 @@ impl Request {
                 let row = Row::decode(entry.value)?;
                 count += u32::from(self.offer(source, &row, &mut items)?);
                 (examined, examined_bytes) = (examined + 1, examined_bytes + row.size_bytes());
-                if examined == self.limit || examined_bytes >= PAGE_BYTES {
+                if examined == self.limit || examined_bytes >= PAGE_BYTES || is_late() {
                     break 'page Some(source.key_of(row.item()?));
                 }
                 resume = Some(entry.key);

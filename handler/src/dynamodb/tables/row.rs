@@ -8,8 +8,10 @@ use std::cell::OnceCell;
 use super::expression::Projection;
 use super::output;
 use super::value::{Input, Item, item_size_bytes};
+use crate::dynamodb::Error;
 use crate::dynamodb::streams::Image;
 use crate::keyspace::Fields;
+use crate::limits;
 use crate::store::{StoreError, Value};
 
 const HEADER_BYTES: usize = 4;
@@ -28,6 +30,18 @@ impl Row {
         encoded.extend((size_bytes as u32).to_be_bytes());
         output::write(&mut encoded, &item);
         Self { size_bytes, encoded, item: item.into() }
+    }
+
+    /// As `new`, for an item that a client writes.
+    pub fn storable(item: Item) -> Result<Self, Error> {
+        let row = Self::new(item);
+        if row.json().len() > limits::TABLE_ITEM_JSON_BYTES {
+            return Err(Error::validation(format!(
+                "Tailrace does not support an item of more than {} bytes of JSON, with its numbers written out",
+                limits::TABLE_ITEM_JSON_BYTES
+            )));
+        }
+        Ok(row)
     }
 
     pub fn decode(encoded: Vec<u8>) -> Result<Self, StoreError> {

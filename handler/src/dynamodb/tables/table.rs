@@ -30,8 +30,10 @@ pub struct Table {
     pub stream_enabled: bool,
     pub ttl: Option<Ttl>,
     pub deletion_protection: bool,
-    /// Since when it has been billed by the request, if it is.
-    pub on_demand_since_ms: Option<u64>,
+    /// Whether it is billed by the request.
+    pub on_demand: bool,
+    /// When it last came to be billed so, if ever.
+    pub on_demand_at_ms: Option<u64>,
     pub capacity: Capacity,
     pub class: Option<String>,
 }

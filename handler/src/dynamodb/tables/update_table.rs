@@ -157,15 +157,12 @@ impl Changes {
         if let Some((_, view_type)) = self.stream {
             switch_stream(env, tx, table, view_type)?;
         }
-        match self.on_demand {
-            Some(true) if table.on_demand_since_ms.is_none() => {
-                table.on_demand_since_ms = Some(tx.now_ms());
-                table.capacity.provisioned_throughput = None;
-                table.indexes.iter_mut().for_each(|index| index.capacity.provisioned_throughput = None);
-            }
-            Some(false) => table.on_demand_since_ms = None,
-            _ => {}
+        if self.on_demand == Some(true) && !table.on_demand {
+            table.on_demand_at_ms = Some(tx.now_ms());
+            table.capacity.provisioned_throughput = None;
+            table.indexes.iter_mut().for_each(|index| index.capacity.provisioned_throughput = None);
         }
+        table.on_demand = self.on_demand.unwrap_or(table.on_demand);
         table.capacity.update(self.capacity);
         table.class = self.class.clone().or(table.class.take());
         table.deletion_protection = self.deletion_protection.unwrap_or(table.deletion_protection);

@@ -87,7 +87,7 @@ impl Write {
                 let before = old.as_ref().map_or(Ok(key), Row::item)?;
                 let after = update.apply(before).map_err(Error::validation)?;
                 check_indexed(table, &after, Some(before))?;
-                (old.is_some() || update.creates()).then(|| Cow::Owned(Row::new(after)))
+                (old.is_some() || update.creates()).then(|| Row::storable(after)).transpose()?.map(Cow::Owned)
             }
         };
         Ok(Change { place, old, new })
