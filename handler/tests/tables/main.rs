@@ -1,0 +1,16 @@
+//! DynamoDB tables, driven natively on the in-memory store. `tests/clients` drives the real component.
+
+mod batches;
+mod client;
+mod conditions;
+mod definitions;
+mod indexes;
+mod items;
+mod legacy;
+mod pages;
+mod records;
+mod replay;
+mod transactions;
+mod ttl;
+mod turns;
+mod updates;
