@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::client::*;
 use crate::turns::{Random, interleave};
 
-const SEEDS: u64 = 24;
+const SEEDS: u64 = 40;
 const WRITERS: usize = 4;
 const STEPS: usize = 40;
 /// The partition `bank` has this many items, whose balances only transactions change, and which sum to zero.

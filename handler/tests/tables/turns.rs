@@ -26,6 +26,9 @@ struct Turns {
     random: Random,
     running: usize,
     unfinished: Vec<usize>,
+    /// Calls to the store so far, and the count that each client waits for while another can run.
+    count: u64,
+    stalled_until: Vec<u64>,
     conflicts: usize,
 }
 
@@ -49,6 +52,8 @@ pub fn interleave(
         random: Random(seed),
         running: 0,
         unfinished: (0..clients).collect(),
+        count: 0,
+        stalled_until: vec![0; clients],
         conflicts: 0,
     });
     let wakers: Vec<Condvar> = (0..clients).map(|_| Condvar::new()).collect();
@@ -72,9 +77,17 @@ impl Client<'_> {
     fn hand_over(&self, is_finished: bool) {
         let turns = &mut *self.turns.lock().unwrap_or_else(PoisonError::into_inner);
         turns.unfinished.retain(|id| !is_finished || *id != self.id);
-        // Mostly it goes on, so that a long transaction gets through too.
-        if !turns.unfinished.is_empty() && (is_finished || turns.random.below(3) == 0) {
-            turns.running = turns.random.pick(&turns.unfinished);
+        // Now and then it stalls while the others go far. Mostly it goes on, so that long transactions commit.
+        turns.count += 1;
+        let stalls = turns.random.below(50) == 0;
+        if stalls {
+            turns.stalled_until[self.id] = turns.count + turns.random.below(600);
+        }
+        if is_finished || stalls || turns.random.below(3) == 0 {
+            let Turns { random, unfinished, stalled_until, count, .. } = turns;
+            let next =
+                unfinished.iter().min_by_key(|id| (stalled_until[**id].max(*count), random.below(1000)));
+            turns.running = next.copied().unwrap_or(self.id);
             self.wakers[turns.running].notify_one();
         }
     }
