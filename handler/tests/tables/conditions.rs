@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::client::*;
+use crate::turns::Random;
 
 fn server() -> Server {
     let server = Server::simple();
@@ -147,5 +148,30 @@ fn placeholders_must_be_well_formed_and_all_used() {
         ),
     ] {
         server.refuses("UpdateItem", merged(guarded("attribute_exists(pk)"), more), expected);
+    }
+}
+
+#[test]
+fn any_mix_of_not_and_or_means_what_its_brackets_would() {
+    /// A condition with as few brackets as it needs where operators bind at least `tightness`, and its truth.
+    fn build(random: &mut Random, depth: u32, tightness: u64) -> (String, bool) {
+        let binding = if depth == 0 { 3 } else { random.below(4) };
+        if binding == 3 {
+            let (text, truth) = random.pick(&[("n = :10", true), ("n = :2", false)]);
+            return (text.into(), truth);
+        }
+        let [(left, a), (right, b)] = [(); 2].map(|()| build(random, depth - 1, binding));
+        let (text, truth) = match binding {
+            0 => (format!("{left} OR {right}"), a || b),
+            1 => (format!("{left} AND {right}"), a && b),
+            _ => (format!("NOT {left}"), !a),
+        };
+        (if binding < tightness { format!("({text})") } else { text }, truth)
+    }
+    let (server, mut random) = (server(), Random(0));
+    for _ in 0..500 {
+        let (condition, truth) = build(&mut random, 5, 0);
+        let error = server.call("UpdateItem", guarded(&condition)).err();
+        assert_eq!(error.as_ref().map(describe), (!truth).then(|| FAILED.into()), "{condition}");
     }
 }

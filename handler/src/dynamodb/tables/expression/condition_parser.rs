@@ -3,48 +3,86 @@
 use std::rc::Rc;
 
 use super::lexer::{Kind, Token};
-use super::parser::{Parsed, Parser, UPDATE_FUNCTIONS};
+use super::parser::{Parsed, Parser, UPDATE_FUNCTIONS, too_deep};
 use super::{Comparator, Condition, Operand};
 use crate::dynamodb::tables::value::{Type, Value};
 
 const MAX_IN_OPERANDS: usize = 100;
+/// Bounds the depth of a tree. Builders that bracket each `AND` reach 150 within the limit on operators.
+const MAX_OPEN: usize = 160;
+
+/// What has begun and waits for its last operand.
+enum Open {
+    Bracket,
+    Not,
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
+}
 
 impl Parser<'_> {
+    /// This keeps a stack of its own. Recursion as deep as real conditions go would exhaust a Wasm host's.
     pub fn condition(&mut self) -> Parsed<Condition> {
-        self.joined("OR", |parser| parser.joined("AND", Self::negation, Condition::All), Condition::Any)
+        let (mut open, mut depth) = (Vec::new(), 0);
+        loop {
+            while let Some(prefix) = self.prefix()? {
+                if depth == MAX_OPEN {
+                    return Err(too_deep(MAX_OPEN));
+                }
+                open.push(prefix);
+                depth += 1;
+            }
+            let mut done = self.test()?;
+            // Closes what is open, up to an operator that needs another operand.
+            let waiting = loop {
+                done = match open.pop() {
+                    Some(Open::Not) => {
+                        depth -= 1;
+                        Condition::Not(Box::new(done))
+                    }
+                    Some(Open::All(parts)) if self.eat_operator("AND") => break Open::All(with(parts, done)),
+                    Some(Open::All(parts)) => Condition::All(with(parts, done)),
+                    outer if self.eat_operator("AND") => {
+                        open.extend(outer);
+                        break Open::All(vec![done]);
+                    }
+                    Some(Open::Any(parts)) if self.eat_operator("OR") => break Open::Any(with(parts, done)),
+                    Some(Open::Any(parts)) => Condition::Any(with(parts, done)),
+                    outer if self.eat_operator("OR") => {
+                        open.extend(outer);
+                        break Open::Any(vec![done]);
+                    }
+                    Some(Open::Bracket) => {
+                        depth -= 1;
+                        self.expect(")").map(|()| done)?
+                    }
+                    None => return Ok(done),
+                };
+            };
+            open.push(waiting);
+        }
     }
 
-    fn joined(
-        &mut self,
-        keyword: &str,
-        rule: fn(&mut Self) -> Parsed<Condition>,
-        join: fn(Vec<Condition>) -> Condition,
-    ) -> Parsed<Condition> {
-        let first = rule(self)?;
-        if !self.peek(0).is(keyword) {
-            return Ok(first);
-        }
-        let mut parts = vec![first];
-        while self.eat_operator(keyword) {
-            parts.push(rule(self)?);
-        }
-        Ok(join(parts))
-    }
-
-    fn negation(&mut self) -> Parsed<Condition> {
-        // Brackets and calls are conditions, unless what follows them makes them operands.
-        let ends_here =
-            |parser: &Self, open| parser.closing(open).is_none_or(|at| !compares(parser.peek(at + 1)));
+    /// Takes a `NOT`, or a bracket that opens a condition.
+    fn prefix(&mut self) -> Parsed<Option<Open>> {
         if self.eat_operator("NOT") {
-            Ok(Condition::Not(Box::new(self.nested(Self::negation)?)))
-        } else if self.peek(0).is("(") && ends_here(self, 0) {
-            self.bracketed(Self::condition)
-        } else if let Some(name) = self.function().filter(|_| ends_here(self, 1)) {
-            let operands = self.call(Self::operand)?;
-            Ok(self.predicate(name, operands).unwrap_or(Condition::All(Vec::new())))
+            Ok(Some(Open::Not))
+        } else if self.peek(0).is("(") && !self.is_compared(0) {
+            self.open_bracket().map(|()| Some(Open::Bracket))
         } else {
-            self.comparison()
+            Ok(None)
         }
+    }
+
+    /// Whether what follows a bracket or a call makes it an operand. Its `(` is `ahead` tokens away.
+    fn is_compared(&self, ahead: usize) -> bool {
+        self.closing(ahead).is_some_and(|at| compares(self.peek(at + 1)))
+    }
+
+    /// A condition that has no other in it.
+    fn test(&mut self) -> Parsed<Condition> {
+        let Some(name) = self.function().filter(|_| !self.is_compared(1)) else { return self.comparison() };
+        let operands = self.call(Self::operand)?;
+        Ok(self.predicate(name, operands).unwrap_or(Condition::All(Vec::new())))
     }
 
     fn comparison(&mut self) -> Parsed<Condition> {
@@ -197,4 +235,9 @@ impl Parser<'_> {
 
 fn compares(token: Token) -> bool {
     token.is("BETWEEN") || token.is("IN") || Comparator::SYMBOLS.iter().any(|(symbol, _)| token.is(symbol))
+}
+
+fn with(mut parts: Vec<Condition>, last: Condition) -> Vec<Condition> {
+    parts.push(last);
+    parts
 }

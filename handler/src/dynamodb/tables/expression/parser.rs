@@ -10,8 +10,8 @@ use crate::dynamodb::tables::value::{MAX_LEVELS, Type, Value};
 
 const MAX_EXPRESSION_BYTES: usize = 4096;
 const MAX_OPERATORS: usize = 300;
-/// Bounds the recursion. Builders that bracket each `AND` reach 150 within the limit on operators.
-const MAX_DEPTH: usize = 160;
+/// Bounds the recursion, which is that of calls and brackets within one operand.
+const MAX_DEPTH: usize = 32;
 
 /// Words of the grammar, which are a syntax error as names, and not merely reserved.
 const KEYWORDS: [&str; 8] = ["AND", "OR", "NOT", "BETWEEN", "IN", "SET", "ADD", "DELETE"];
@@ -51,6 +51,10 @@ pub fn parse<'a, T>(
         }
     };
     parsed.map_err(|message| Error::validation(format!("Invalid {member}: {message}")))
+}
+
+pub fn too_deep(maximum: usize) -> String {
+    format!("The expression has too many nesting levels; maximum: {maximum}")
 }
 
 impl<'a> Parser<'a> {
@@ -120,9 +124,9 @@ impl<'a> Parser<'a> {
     }
 
     /// Every rule that recurses does so through this.
-    pub fn nested<T>(&mut self, rule: fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    fn nested<T>(&mut self, rule: fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.depth == MAX_DEPTH {
-            return Err(format!("The expression has too many nesting levels; maximum: {MAX_DEPTH}"));
+            return Err(too_deep(MAX_DEPTH));
         }
         self.depth += 1;
         let tree = rule(self);
@@ -140,11 +144,15 @@ impl<'a> Parser<'a> {
         length.map(|length| ahead + length)
     }
 
-    pub fn bracketed<T>(&mut self, rule: fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    pub fn open_bracket(&mut self) -> Parsed<()> {
         if self.peek(1).is("(") && self.closing(1).is_some_and(|inner| self.peek(inner + 1).is(")")) {
             self.note("The expression has redundant parentheses;");
         }
-        self.expect("(")?;
+        self.expect("(")
+    }
+
+    pub fn bracketed<T>(&mut self, rule: fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.open_bracket()?;
         let tree = self.nested(rule)?;
         self.expect(")").map(|()| tree)
     }
