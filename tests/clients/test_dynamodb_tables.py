@@ -1,0 +1,172 @@
+"""Tables through boto3, on the real hosts. The rules themselves are tested in handler/tests/tables."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import boto3
+import pytest
+from boto3.dynamodb.conditions import Attr, Key
+from botocore.exceptions import ClientError
+from harness.processes import wait_until
+from harness.tables import create_table, index, read_records
+
+
+@pytest.fixture
+def db(server):
+    return server.aws("dynamodb")
+
+
+@pytest.fixture
+def table(server, db, name):
+    """A table of boto3's resource layer, with the key `pk` and `sk`."""
+    create_table(db, name, {"pk": "S", "sk": "N"})
+    session = boto3.Session("tailrace", server.token, region_name="us-east-1")
+    table = session.resource("dynamodb", endpoint_url=server.url, config=db.meta.config).Table(name)
+    table.wait_until_exists()
+    return table
+
+
+def test_32_clients_that_each_add_1_a_hundred_times_leave_3200_records_in_order(server, db, name):
+    arn = create_table(db, name, {"pk": "S"})
+
+    def count(client):
+        update = {"UpdateExpression": "ADD n :one", "ExpressionAttributeValues": {":one": {"N": "1"}}}
+        answers = [
+            client.update_item(TableName=name, Key={"pk": {"S": "hot"}}, ReturnValues="UPDATED_NEW", **update)
+            for _ in range(100)
+        ]
+        return [int(answer["Attributes"]["n"]["N"]) for answer in answers]
+
+    # The clients do not retry, so one refusal fails the test.
+    with ThreadPoolExecutor(32) as pool:
+        seen = sum(pool.map(count, [server.aws("dynamodb") for _ in range(32)]), [])
+
+    assert db.get_item(TableName=name, Key={"pk": {"S": "hot"}})["Item"]["n"] == {"N": "3200"}
+    assert sorted(seen) == list(range(1, 3201))
+    changes = [record["dynamodb"] for record in read_records(server, arn)]
+    assert [int(change["NewImage"]["n"]["N"]) for change in changes] == list(range(1, 3201))
+    assert [change.get("OldImage") for change in changes[1:]] == [
+        change["NewImage"] for change in changes[:-1]
+    ]
+
+
+def test_concurrent_transfers_are_never_seen_half_done(server, db, name):
+    arn = create_table(db, name, {"pk": "N"})
+    accounts = [{"TableName": name, "Key": {"pk": {"N": str(number)}}} for number in range(4)]
+
+    def pay(account, amount):
+        values = {":amount": {"N": str(amount)}}
+        return {
+            "Update": {**account, "UpdateExpression": "ADD n :amount", "ExpressionAttributeValues": values}
+        }
+
+    def transfer(number):
+        payer, payee = accounts[number % 4], accounts[(number + 1 + number % 3) % 4]
+        db.transact_write_items(TransactItems=[pay(payer, -number), pay(payee, number)])
+        found = db.transact_get_items(TransactItems=[{"Get": account} for account in accounts])["Responses"]
+        return sum(int(got["Item"]["n"]["N"]) for got in found if got)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(transfer, range(1, 81))) == {0}
+    assert len(read_records(server, arn)) == 160
+
+
+def test_every_type_round_trips_and_arithmetic_is_exact(table):
+    key = {"pk": "é", "sk": Decimal("-1e-130")}
+    item = key | {"n": Decimal("9" * 37 + ".8"), "b": b"\0\xff", "t": True, "z": None, "s": ""}
+    item |= {"ss": {"a", "b"}, "ns": {1, Decimal("0.5")}, "bs": {b"a"}, "l": [1, [{}]], "m": {"a": {"b": []}}}
+    table.put_item(Item=item)
+    table.update_item(Key=key, UpdateExpression="ADD n :n", ExpressionAttributeValues={":n": Decimal("0.1")})
+    assert table.get_item(Key=key)["Item"] == item | {"n": Decimal("9" * 37 + ".9")}
+
+
+def test_the_batch_writer_the_condition_builders_and_the_paginators_work(db, table):
+    with table.batch_writer() as batch:
+        for number in range(-30, 30):
+            batch.put_item(Item={"pk": "a", "sk": number, "tags": {f"mod{number % 3}"}})
+
+    page = table.query(
+        KeyConditionExpression=Key("pk").eq("a") & Key("sk").between(-10, 10),
+        FilterExpression=Attr("tags").contains("mod0") & ~Attr("name").exists() | Attr("tags").size().gt(1),
+        ScanIndexForward=False,
+    )
+    assert [item["sk"] for item in page["Items"]] == [9, 6, 3, 0, -3, -6, -9]
+    pages = db.get_paginator("scan").paginate(TableName=table.name, PaginationConfig={"PageSize": 7})
+    assert [int(item["sk"]["N"]) for page in pages for item in page["Items"]] == list(range(-30, 30))
+
+
+def test_errors_reach_the_client_with_their_members(db, name):
+    create_table(db, name, {"pk": "S"})
+    put = {"TableName": name, "Item": {"pk": {"S": "a"}}, "ConditionExpression": "attribute_not_exists(pk)"}
+    db.put_item(**put)
+    put["ReturnValuesOnConditionCheckFailure"] = "ALL_OLD"
+
+    with pytest.raises(db.exceptions.ConditionalCheckFailedException) as failed:
+        db.put_item(**put)
+    assert failed.value.response["Item"] == put["Item"]
+    with pytest.raises(db.exceptions.TransactionCanceledException, match="ConditionalCheckFailed") as failed:
+        db.transact_write_items(TransactItems=[{"Put": put}])
+    assert failed.value.response["CancellationReasons"][0]["Item"] == put["Item"]
+    with pytest.raises(ClientError, match="does not support the operation ExecuteStatement"):
+        db.execute_statement(Statement=f'SELECT * FROM "{name}"')
+
+
+@pytest.mark.once_per_host
+def test_the_deepest_expressions_fit_the_stack_of_the_component(db, name):
+    create_table(db, name, {"pk": "S"})
+    key = {"TableName": name, "Key": {"pk": {"S": "a"}}}
+    db.update_item(**key, ConditionExpression="(" * 149 + "a <> b" + " AND a <> b)" * 149)
+    db.update_item(**key, ConditionExpression="NOT " * 160 + "a <> b")
+    db.update_item(**key, UpdateExpression="SET a = " + "if_not_exists(a, " * 31 + "pk" + ")" * 31)
+    for opening in ["(", "size(", "NOT "]:
+        with pytest.raises(ClientError, match="too many nesting levels"):
+            db.update_item(**key, ConditionExpression=opening * 800 + "a = b")
+
+
+def test_the_largest_transaction_and_the_longest_keys_fit_the_store(server, db, name):
+    indexes = [index("reversed", "sk", "long")]
+    arn = create_table(db, name, {"pk": "S", "sk": "S"}, {"long": "S"}, GlobalSecondaryIndexes=indexes)
+    key = {"pk": {"S": "p" * 2048}, "long": {"S": "l" * 1024}}
+    for letter in "ab":
+        items = [key | {"sk": {"S": str(sk) * 1024}, "v": {"S": letter * 405_000}} for sk in range(10)]
+        db.transact_write_items(TransactItems=[{"Put": {"TableName": name, "Item": item}} for item in items])
+
+    pages = db.get_paginator("scan").paginate(TableName=name, IndexName="reversed")
+    assert sorted(pages.search("Items[]"), key=lambda item: item["sk"]["S"]) == items
+    assert [record["dynamodb"]["NewImage"] for record in read_records(server, arn)[10:]] == items
+
+
+def test_a_new_index_becomes_active_with_no_call_to_the_sweep(table):
+    with table.batch_writer() as batch:
+        for number in range(300):
+            batch.put_item(Item={"pk": str(number), "sk": number, "owner": f"worker-{number % 2}"})
+    table.update(
+        AttributeDefinitions=[{"AttributeName": "owner", "AttributeType": "S"}],
+        GlobalSecondaryIndexUpdates=[{"Create": index("by-owner", "owner", "sk")}],
+    )
+
+    def is_active():
+        table.reload()
+        return table.global_secondary_indexes[0]["IndexStatus"] == "ACTIVE"
+
+    wait_until(is_active, "the backfill")
+    owned = table.query(IndexName="by-owner", KeyConditionExpression=Key("owner").eq("worker-1"))["Items"]
+    assert [item["sk"] for item in owned] == list(range(1, 300, 2))
+
+
+def test_an_expired_item_goes_by_itself_and_its_record_can_be_read_over_both_apis(server, db, name):
+    arn = create_table(db, name, {"pk": "S"})
+    db.update_time_to_live(TableName=name, TimeToLiveSpecification={"Enabled": True, "AttributeName": "exp"})
+    db.put_item(TableName=name, Item={"pk": {"S": "a"}, "exp": {"N": str(int(time.time()) - 1)}})
+    wait_until(lambda: db.scan(TableName=name)["Count"] == 0, "the item to expire")
+
+    records = read_records(server, arn)
+    identity = {"PrincipalId": "dynamodb.amazonaws.com", "Type": "Service"}
+    assert [record.get("userIdentity") for record in records] == [None, identity]
+    pushed = server.http.get(
+        f"/v1/streams/{name}/records?seq_num=0", headers={"s2-basin": "dynamodb-streams"}
+    )
+    bodies = [json.loads(record["body"]) for record in pushed.json()["records"]]
+    assert [body["eventID"] for body in bodies] == [record["eventID"] for record in records]
