@@ -24,6 +24,8 @@ pub const APPLY_GROUP_STREAMS: usize = 128;
 pub const HEARTBEAT_MS: u64 = 10_000;
 /// How long a request body, other than a session's, may take to arrive.
 pub const BODY_TIMEOUT_MS: u64 = 60_000;
+/// How long the rest of a request body is still taken, and thrown away, once the request has its answer.
+pub const LINGER_MS: u64 = 1_000;
 /// How long a client may take none of a response before it is given up.
 pub const SEND_STALL_MS: u64 = 60_000;
 

@@ -5,8 +5,9 @@ use wasip2::http::types as wasi;
 use wasip2::io::poll::{Pollable, poll};
 use wasip2::io::streams::{InputStream, OutputStream, StreamError};
 
+use super::WasiClock;
 use crate::exchange::{Arrival, Body, ClientGone, Content, Request, Response, Sink};
-use crate::limits;
+use crate::{Clock, limits};
 
 /// The most that one read takes from the host.
 const READ_BYTES: u64 = 1024 * 1024;
@@ -17,7 +18,8 @@ pub fn receive(incoming: wasi::IncomingRequest) -> (Option<Request>, WasiBody) {
         let path = incoming.path_with_query().unwrap_or_default();
         Request::new(method, incoming.authority().unwrap_or_default(), &path, headers)
     });
-    (request, WasiBody { open: None, incoming })
+    let is_pending = request.as_ref().is_some_and(|request| request.method != Method::GET);
+    (request, WasiBody { open: None, incoming, is_pending })
 }
 
 fn method(method: wasi::Method) -> Option<Method> {
@@ -48,6 +50,28 @@ fn headers(incoming: &wasi::IncomingRequest) -> Option<HeaderMap> {
 pub struct WasiBody {
     open: Option<(InputStream, wasi::IncomingBody)>,
     incoming: wasi::IncomingRequest,
+    /// The client may still be sending.
+    is_pending: bool,
+}
+
+impl WasiBody {
+    /// Takes what is left of a request that has its answer, within bounds.
+    ///
+    /// A host hangs up on a body that is dropped unread, and gives no warning. The client's next request
+    /// on that connection would fail, and one that is still sending could miss this answer.
+    fn discard_rest(&mut self) {
+        if !self.is_pending {
+            return;
+        }
+        let deadline_ms = WasiClock.monotonic_ms() + limits::LINGER_MS;
+        let (mut piece, mut bytes) = (Vec::new(), 0);
+        while bytes <= limits::DYNAMODB_BODY_BYTES
+            && let Some(left_ms) = deadline_ms.checked_sub(WasiClock.monotonic_ms())
+            && self.read(&mut piece, left_ms) == Arrival::Data
+        {
+            bytes += std::mem::take(&mut piece).len();
+        }
+    }
 }
 
 impl Body for WasiBody {
@@ -71,7 +95,10 @@ impl Body for WasiBody {
                     }
                     return Arrival::Data;
                 }
-                Err(StreamError::Closed) => return Arrival::End,
+                Err(StreamError::Closed) => {
+                    self.is_pending = false;
+                    return Arrival::End;
+                }
                 Err(StreamError::LastOperationFailed(_)) => return Arrival::Broken,
             }
         }
@@ -105,6 +132,7 @@ pub fn respond(outparam: wasi::ResponseOutparam, response: Response, request_bod
         }
     }
     _ = wasi::OutgoingBody::finish(body, None);
+    request_body.discard_rest();
 }
 
 fn start_response(
