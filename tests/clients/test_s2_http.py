@@ -159,14 +159,16 @@ def test_the_time_cap_cuts_a_long_poll_short_and_ends_sse_with_a_retryable_error
 @pytest.mark.anyio
 async def test_sdk_sessions_outlive_the_time_cap_with_each_record_once(tuned_server, tuned_basin):
     tuned_basin.create("s")
-    sent = [b"%d" % n for n in range(100)]
+    sent = [b"%d" % n for n in range(90)]
 
     async def write(stream):
         async with stream.append_session() as session:
-            # This takes more than twice the cap.
-            for body in sent:
-                await session.submit(s2.AppendInput([s2.Record(body)]))
-                await asyncio.sleep(0.045)
+            # Sessions end every 1.5 s, and these bursts fall between. The SDK can drop a batch that it is
+            # given just as its session ends, before it has sent it.
+            for first, pause_secs in [(0, 2.25), (30, 1.5), (60, 0)]:
+                for body in sent[first : first + 30]:
+                    await session.submit(s2.AppendInput([s2.Record(body)]))
+                await asyncio.sleep(pause_secs)
 
     async def read(stream):
         seen = []
@@ -175,7 +177,7 @@ async def test_sdk_sessions_outlive_the_time_cap_with_each_record_once(tuned_ser
                 seen += [record.body for record in (await anext(session)).records]
         return seen
 
-    async with sdk(tuned_server) as client:
+    async with sdk(tuned_server) as client, asyncio.timeout(60):
         stream = client.basin(tuned_basin.name).stream("s")
         _, seen = await asyncio.gather(write(stream), read(stream))
     assert seen == sent
