@@ -125,6 +125,34 @@ def test_the_deepest_expressions_fit_the_stack_of_the_component(db, name):
             db.update_item(**key, ConditionExpression=opening * 800 + "a = b")
 
 
+@pytest.mark.once_per_host
+def test_requests_of_very_many_values_fit_in_memory_or_are_refused(server, db, name):
+    create_table(db, name, {"pk": "S"})
+
+    def send(operation, **request):
+        target = {"x-amz-target": f"DynamoDB_20120810.{operation}"}
+        return server.http.post("/", content=json.dumps(request, separators=",:"), headers=target)
+
+    def puts(count, element, length):
+        items = [{"pk": {"S": str(key)}, "l": {"L": [element] * length}} for key in range(count)]
+        return {"TransactItems": [{"Put": {"TableName": name, "Item": item}} for item in items]}
+
+    small_map, in_list = {"M": {"a": {"S": ""}}}, {"ComparisonOperator": "IN"}
+    for token, request in enumerate([puts(10, {"N": "1"}, 59_000), puts(3, small_map, 49_000)]):
+        assert send("TransactWriteItems", ClientRequestToken=f"{name}-{token}", **request).text == "{}"
+    for operation, request, expected in [
+        ("TransactWriteItems", puts(10, small_map, 70_000), "more than 1200000 JSON values"),
+        ("UpdateTable", {"GlobalSecondaryIndexUpdates": [{}] * 1_000_000}, "more than 10000 JSON values"),
+        (
+            "Scan",
+            {"TableName": name, "ScanFilter": {"a": in_list | {"AttributeValueList": [{}] * 599_000}}},
+            "is empty",
+        ),
+    ]:
+        answer = send(operation, **request)
+        assert (answer.status_code, expected in answer.text) == (400, True), answer.text
+
+
 def test_the_largest_transaction_and_the_longest_keys_fit_the_store(server, db, name):
     indexes = [index("reversed", "sk", "long")]
     arn = create_table(db, name, {"pk": "S", "sk": "S"}, {"long": "S"}, GlobalSecondaryIndexes=indexes)

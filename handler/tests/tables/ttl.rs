@@ -94,3 +94,16 @@ fn enabling_reaches_older_items_and_disabling_spares_them() {
     server.pass(1000);
     assert_eq!((left(&server), server.records().len()), (json!([]), 600));
 }
+
+#[test]
+fn a_slice_of_the_sweep_ends_with_a_large_item() {
+    let server = server();
+    server.sweep();
+    (0..3).for_each(|key| {
+        server.put(json!({"pk": key.to_string(), "exp": NOW_SECS - 1, "v": "\0".repeat(100_000)}))
+    });
+    server.sweep_once();
+    assert_eq!(server.describe()["ItemCount"], 2);
+    server.sweep();
+    assert_eq!((left(&server), server.records().len(), server.stored()[1]), (json!([]), 6, 0));
+}

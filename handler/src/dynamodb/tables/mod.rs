@@ -4,11 +4,13 @@
 //! and its change record together. `keys` says where each is stored.
 
 mod batch;
+mod bulk;
 mod capacity;
 mod catalog;
 mod create_table;
 mod definition;
 mod describe;
+mod digest;
 pub mod expression;
 mod input;
 mod items;
@@ -32,9 +34,9 @@ mod write;
 use keys::Subject;
 
 use super::{Class, Error};
-use crate::Env;
 use crate::due::Progress;
 use crate::store::{StoreError, Tx};
+use crate::{Env, limits};
 
 /// The body of a successful answer, or the error.
 type Answer = Result<Vec<u8>, Error>;
@@ -67,14 +69,18 @@ pub fn call(env: &Env, operation: &str, body: &[u8]) -> Answer {
             return Err(Error::new(Class::UnknownOperation, message));
         }
     };
+    let is_about_items = operation.contains("Item") || matches!(operation, "Query" | "Scan");
+    bulk::check(
+        body,
+        if is_about_items { limits::TABLE_ITEMS_VALUES } else { limits::TABLE_DEFINITION_VALUES },
+    )?;
     serve(env, body)
 }
 
 pub(crate) fn run_task(env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, StoreError> {
     match Subject::parse(subject)? {
-        Subject::Job(id) => return jobs::step(env, tx, id),
-        Subject::Expiry { ttl_id, table, place } => ttl::expire(tx, ttl_id, table, place)?,
-        Subject::Token(token) => transact::forget_token(tx, token)?,
+        Subject::Job(id) => jobs::step(env, tx, id),
+        Subject::Expiry { ttl_id, table, place } => ttl::expire(tx, ttl_id, table, place),
+        Subject::Token(token) => transact::forget_token(tx, token).map(|()| Progress::Done),
     }
-    Ok(Progress::Done)
 }

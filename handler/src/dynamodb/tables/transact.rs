@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 
 use super::Answer;
 use super::capacity::{Collections, Consumed};
+use super::digest::Digest;
 use super::input::{self, Checks};
 use super::keys::{self, Subject};
 use super::members::{Get, Members, Verb};
-use super::output::{self, Array, Object};
+use super::output::{Array, Object};
 use super::row::Row;
 use super::table::Table;
 use super::write::{self, Action, Write, Writer, size_bytes};
@@ -177,9 +178,7 @@ fn cancelled(failures: Vec<Option<Error>>) -> Error {
 fn digest(actions: &[&RawValue]) -> Result<String, Error> {
     let mut digest = Sha256::new();
     for action in actions {
-        let mut action: Value = input::parse(action.get().as_bytes())?;
-        action.sort_all_objects();
-        digest.update(output::json(&action));
+        digest.update(input::parse::<Digest>(action.get().as_bytes())?.0);
     }
     Ok(hex::encode(digest.finalize()))
 }
