@@ -1,5 +1,90 @@
-//! Copies everything from one store to another.
+//! `tailrace copy`: copies every entry of one store to an empty one, and then compares the two.
 
-pub async fn run(_from: &str, _to: &str) -> anyhow::Result<()> {
-    anyhow::bail!("`tailrace copy` is not supported yet")
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::store::{self, Entry, Range, Scan, Store, Writes};
+
+/// One commit carries this many entries, or this much.
+const PAGE_ENTRIES: u32 = 5_000;
+const PAGE_BYTES: u32 = 4 << 20;
+/// Longer than any key.
+const END_BYTES: usize = 4096;
+
+pub async fn run(from: &str, to: &str) -> Result<()> {
+    // Counting comes first, since opening a source that does not exist would create it.
+    let entries = count_entries(from).await.context("cannot read the source")?;
+    let source = store::open(from).await.context("cannot read the source")?;
+    let outcome = async {
+        let target = store::open(to).await.context("cannot use the target")?;
+        let outcome = copy_and_verify(&*source, &*target, entries).await;
+        target.close().await;
+        outcome
+    };
+    let outcome = outcome.await;
+    source.close().await;
+    let (entries, bytes) = outcome?;
+    println!("Copied and verified {entries} entries, {}", indicatif::HumanBytes(bytes));
+    Ok(())
+}
+
+async fn count_entries(location: &str) -> Result<u64> {
+    if store::is_postgres(location) {
+        return store::postgres::count_entries(location).await;
+    }
+    ensure!(!location.contains("://"), "give a file path or a postgres:// URL");
+    store::sqlite::count_entries(Path::new(location))
+}
+
+async fn copy_and_verify(source: &dyn Store, target: &dyn Store, entries: u64) -> Result<(u64, u64)> {
+    ensure!(page(target, &[]).await?.is_empty(), "the target is not empty; it has been left untouched");
+    let both = async {
+        copy(source, target, &progress("Copying", entries)?).await?;
+        verify(source, target, &progress("Verifying", entries)?).await
+    };
+    both.await.context("the target is incomplete, so delete it before trying again")
+}
+
+async fn copy(source: &dyn Store, target: &dyn Store, progress: &ProgressBar) -> Result<()> {
+    let mut puts = page(source, &[]).await?;
+    while let Some(next) = after(&puts) {
+        let entries = puts.len() as u64;
+        let write = target.begin(0).commit(Writes { puts, ..Writes::default() });
+        ((), puts) = tokio::try_join!(write, page(source, &next))?;
+        progress.inc(entries);
+    }
+    Ok(())
+}
+
+/// Reads both stores again, which also shows whether a server has written to either. Returns what they hold.
+async fn verify(source: &dyn Store, target: &dyn Store, progress: &ProgressBar) -> Result<(u64, u64)> {
+    let (mut start, mut entries, mut bytes) = (Some(Vec::new()), 0, 0);
+    while let Some(key) = start {
+        let (copied, original) = tokio::try_join!(page(target, &key), page(source, &key))?;
+        ensure!(copied == original, "it differs from the source; is a server still running on one of them?");
+        entries += copied.len() as u64;
+        bytes += copied.iter().map(|entry| (entry.key.len() + entry.value.len()) as u64).sum::<u64>();
+        progress.set_position(entries);
+        start = after(&copied);
+    }
+    Ok((entries, bytes))
+}
+
+async fn page(store: &dyn Store, start: &[u8]) -> store::Result<Vec<Entry>> {
+    let range = Range { start: start.to_vec(), end: vec![0xFF; END_BYTES] };
+    store.scan(Scan { range, reverse: false, max_entries: PAGE_ENTRIES, max_bytes: PAGE_BYTES }).await
+}
+
+/// The first key that can follow a page.
+fn after(page: &[Entry]) -> Option<Vec<u8>> {
+    page.last().map(|entry| [&entry.key[..], &[0]].concat())
+}
+
+/// It is drawn only on a terminal.
+fn progress(step: &'static str, entries: u64) -> Result<ProgressBar> {
+    let style =
+        ProgressStyle::with_template("{msg:9} {wide_bar} {human_pos}/{human_len} entries, {eta} left")?;
+    Ok(ProgressBar::new(entries).with_style(style).with_message(step).with_finish(ProgressFinish::AndClear))
 }

@@ -21,6 +21,8 @@ pub const H2_STREAMS: u32 = 1024;
 pub const H2_STREAM_WINDOW_BYTES: u32 = 4 * MIB as u32;
 pub const H2_CONNECTION_WINDOW_BYTES: u32 = 16 * MIB as u32;
 pub const H2_FRAME_BYTES: u32 = 256 * KIB as u32;
+/// How long a shutdown waits for more of a request body.
+pub const DRAIN_BODY: Duration = Duration::from_millis(500);
 /// How long a shutdown waits for requests to finish.
 pub const DRAIN: Duration = Duration::from_secs(20);
 
@@ -44,6 +46,14 @@ pub const WRITE_BUFFER_BYTES: usize = 64 * MIB;
 /// The cache of durable values, and the largest value that it holds.
 pub const CACHE_BYTES: usize = 16 * MIB;
 pub const CACHED_VALUE_BYTES: usize = 8 * KIB;
+/// Connections to PostgreSQL for reads. A node has two more: one commits and one listens.
+pub const POSTGRES_READERS: usize = 8;
+/// How long connecting to PostgreSQL may take, unless the URL has `connect_timeout`.
+pub const POSTGRES_CONNECT: Duration = Duration::from_secs(5);
+/// How long PostgreSQL may take to answer before the connection counts as lost.
+pub const POSTGRES_CALL: Duration = Duration::from_secs(30);
+/// The longest key that is sure to fit in PostgreSQL's index.
+pub const POSTGRES_KEY_BYTES: usize = 2600;
 /// How long usage counts wait in memory.
 pub const COUNT_FLUSH: Duration = Duration::from_secs(2);
 /// How often the sweep is called.

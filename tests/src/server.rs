@@ -1,6 +1,6 @@
 //! The server under test. Requests go straight to the runtime, with no socket between.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
@@ -43,6 +43,12 @@ pub struct Builder {
 impl Builder {
     pub fn setting(mut self, name: &str, value: &str) -> Self {
         self.settings.push((name.into(), value.into()));
+        self
+    }
+
+    /// Starts from a copy of this database, and not from an empty one.
+    pub fn copy_of(self, database: &Path) -> Self {
+        std::fs::copy(database, self.database()).unwrap();
         self
     }
 

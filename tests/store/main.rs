@@ -1,1 +1,65 @@
-//! The store contract, on every store.
+//! One contract, `wit/store.wit`, checked on every store; and what is particular to some of them.
+
+mod contract;
+mod durable;
+mod host;
+mod postgres;
+mod site;
+mod spin;
+
+/// Makes a test of each named function, on a fresh database of one kind.
+macro_rules! cases {
+    ($kind:ident, $file:ident: $($case:ident),* $(,)?) => {
+        $(#[test]
+        fn $case() {
+            if let Some(site) = crate::site::Site::new(crate::site::Kind::$kind) {
+                crate::$file::$case(&site);
+            }
+        })*
+    };
+}
+
+macro_rules! contract {
+    ($kind:ident) => {
+        cases!($kind, contract:
+            values_come_back_in_the_order_asked,
+            the_largest_key_and_value_are_kept,
+            scans_follow_byte_order_and_stop_at_their_limits,
+            ranges_are_deleted_before_the_other_writes,
+            a_commit_may_touch_thousands_of_keys,
+            a_dropped_transaction_changes_nothing,
+            a_commit_needs_all_that_it_read_to_be_unchanged,
+            concurrent_transfers_lose_nothing_and_never_deadlock,
+            one_of_many_creators_of_a_key_wins,
+            a_watch_returns_a_change_made_before_or_during_it,
+            a_watch_times_out_with_what_was_seen,
+            counts_add_up,
+        );
+    };
+}
+
+macro_rules! durable_stores {
+    ($($module:ident: $kind:ident),*) => {
+        $(mod $module {
+            contract!($kind);
+            cases!($kind, durable:
+                commits_and_counts_outlive_the_store,
+                a_slow_transaction_is_not_starved,
+                a_newer_database_is_refused_and_left_untouched,
+                a_foreign_database_is_refused_and_left_untouched,
+            );
+        })*
+    };
+}
+
+mod memory {
+    contract!(Memory);
+}
+
+durable_stores!(
+    host_sqlite: HostSqlite,
+    host_postgres: HostPostgres,
+    spin_sqlite: SpinSqlite,
+    spin_libsql: SpinLibsql,
+    spin_postgres: SpinPostgres
+);

@@ -37,7 +37,7 @@ pub struct Group {
     pub counts: HashMap<Vec<u8>, i64>,
     pub commits: usize,
     pub ticket: Ticket,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 impl Group {
@@ -49,7 +49,7 @@ impl Group {
         }
     }
 
-    fn add(&mut self, writes: Writes) {
+    pub fn add(&mut self, writes: Writes) {
         for range in writes.range_deletes.into_iter().filter(|range| range.start < range.end) {
             self.writes.extract_if(range.start.clone()..range.end.clone(), |_, _| true).for_each(drop);
             self.range_deletes.push(range);

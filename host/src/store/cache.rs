@@ -1,4 +1,4 @@
-//! A bounded cache of durable values, absent ones included, for a database that only we write.
+//! A bounded cache of durable values, absent ones included.
 //!
 //! It has two halves. Entries in use move to the young one, and when that is full the old one is dropped.
 
@@ -61,7 +61,7 @@ impl Cache {
         }
     }
 
-    fn remove(&mut self, key: &[u8]) -> Option<Vec<u8>> {
+    pub fn remove(&mut self, key: &[u8]) -> Option<Vec<u8>> {
         let young = self.young.remove_entry(key).inspect(|(key, value)| self.young_bytes -= cost(key, value));
         young.or_else(|| self.old.remove_entry(key)).map(|(key, _)| key)
     }

@@ -49,6 +49,15 @@ impl Watchers {
             touched.for_each(|(_, key)| key.notify.notify_waiters());
         }
     }
+
+    pub fn wake_keys<'k>(&self, keys: impl Iterator<Item = &'k [u8]>) {
+        let by_key = self.by_key.lock();
+        keys.filter_map(|key| by_key.get(key)).for_each(|key| key.notify.notify_waiters());
+    }
+
+    pub fn wake_all(&self) {
+        self.by_key.lock().values().for_each(|key| key.notify.notify_waiters());
+    }
 }
 
 struct Subscription<'a> {

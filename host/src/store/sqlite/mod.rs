@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use async_trait::async_trait;
-pub use backup::backup;
+pub use backup::{backup, count_entries};
 use parking_lot::{Condvar, Mutex};
 
 use self::readers::Readers;

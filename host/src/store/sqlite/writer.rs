@@ -16,8 +16,9 @@ use crate::store::{Error, Result};
 const PUT: &str = "INSERT INTO tailrace_entries (key, value) VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value";
 const DELETE: &str = "DELETE FROM tailrace_entries WHERE key = ?";
 const DELETE_RANGE: &str = "DELETE FROM tailrace_entries WHERE key >= ? AND key < ?";
+/// A sum that overflows becomes a REAL, which the cast around it saturates.
 const COUNT: &str = "INSERT INTO tailrace_entries (key, value) VALUES (?1, CAST(?2 AS BLOB))
-    ON CONFLICT (key) DO UPDATE SET value = CAST(CAST(CAST(value AS TEXT) AS INTEGER) + ?2 AS BLOB)";
+    ON CONFLICT (key) DO UPDATE SET value = CAST(CAST(CAST(value AS INTEGER) + ?2 AS INTEGER) AS BLOB)";
 
 const TUNING: &str =
     "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864";

@@ -1,0 +1,192 @@
+//! Connections: the format check, the calls on the functions of `schema/postgres.sql`, and what errors mean.
+
+use std::future::poll_fn;
+
+use anyhow::ensure;
+use futures_util::TryFutureExt;
+use tokio::time::timeout;
+use tokio_postgres::error::{Severity, SqlState};
+use tokio_postgres::types::ToSql;
+use tokio_postgres::{AsyncMessage, Client, Row, Statement};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::address::Address;
+use super::pending::Batch;
+use crate::limits;
+use crate::store::{Entry, Error, Result, Scan, Value};
+
+const SCHEMA: &str = include_str!("../../../schema/postgres.sql");
+const FORMAT_VERSION: i64 = 1;
+
+/// A session that has checked nothing yet. Dropping it closes the socket.
+pub struct Session {
+    pub client: Client,
+    _driver: AbortOnDropHandle<()>,
+}
+
+impl Session {
+    /// `on_message` gets the payload of each notification, and `None` when the connection has ended.
+    pub async fn open(address: &Address, on_message: impl Fn(Option<&str>) + Send + 'static) -> Result<Self> {
+        let (client, mut socket) = harmless(address.config.connect(address.tls.clone())).await?;
+        let driver = tokio::spawn(async move {
+            while let Some(Ok(message)) = poll_fn(|context| socket.poll_message(context)).await {
+                if let AsyncMessage::Notification(notification) = message {
+                    on_message(Some(notification.payload()));
+                }
+            }
+            on_message(None);
+        });
+        let session = Self { client, _driver: AbortOnDropHandle::new(driver) };
+        harmless(session.client.batch_execute("SET default_transaction_isolation = 'read committed'"))
+            .await?;
+        Ok(session)
+    }
+
+    /// Creates the schema if the database is empty. Any number of nodes may do this at once.
+    pub async fn set_up(&self) -> anyhow::Result<()> {
+        if !self.has_format().await? {
+            harmless(self.client.batch_execute(SCHEMA)).await?;
+        }
+        self.check_format().await
+    }
+
+    async fn has_format(&self) -> Result<bool> {
+        let row = self.client.query_one("SELECT to_regclass('tailrace_format') IS NOT NULL", &[]);
+        harmless(async { row.await?.try_get(0) }).await
+    }
+
+    pub async fn check_format(&self) -> anyhow::Result<()> {
+        ensure!(self.has_format().await?, "it is not a Tailrace database; it has been left untouched");
+        let row = self.client.query_one("SELECT version::bigint FROM tailrace_format", &[]);
+        let version: i64 = harmless(async { row.await?.try_get(0) }).await?;
+        ensure!(
+            version == FORMAT_VERSION,
+            "it has format version {version}, and this Tailrace knows only version {FORMAT_VERSION}; \
+             it has been left untouched, so use a newer Tailrace"
+        );
+        Ok(())
+    }
+}
+
+/// A session on a database of our format, with its statements prepared.
+pub struct Connection {
+    session: Session,
+    get: Statement,
+    scan: Statement,
+    commit: Statement,
+    take_turn: Statement,
+    end_turn: Statement,
+    count: Statement,
+}
+
+impl Connection {
+    pub async fn open(address: &Address) -> Result<Self> {
+        let session = Session::open(address, |_| ()).await?;
+        session.check_format().await.map_err(|error| {
+            error
+                .downcast()
+                .unwrap_or_else(|error| Error::Failed(format!("cannot use the database: {error}")))
+        })?;
+        let prepare = |sql| harmless(session.client.prepare(sql));
+        let (get, scan, commit, take_turn, end_turn, count) = tokio::try_join!(
+            prepare("SELECT * FROM tailrace_get($1)"),
+            prepare("SELECT key, value FROM tailrace_scan($1, $2, $3, $4, $5)"),
+            prepare("SELECT * FROM tailrace_commit($1, $2, $3, $4, $5, $6, $7, $8)"),
+            prepare("SELECT FROM tailrace_take_turn($1, $2)"),
+            prepare("SELECT FROM tailrace_end_turn($1)"),
+            prepare("SELECT FROM tailrace_count($1, $2)"),
+        )?;
+        Ok(Self { session, get, scan, commit, take_turn, end_turn, count })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.session.client.is_closed()
+    }
+
+    pub async fn get(&self, keys: &[Vec<u8>]) -> Result<Vec<Value>> {
+        let values = harmless(self.rows(&self.get, &[&keys], |row| row.try_get(0))).await?;
+        let complete = values.len() == keys.len();
+        complete.then_some(values).ok_or_else(|| Error::Failed("PostgreSQL left out some values".into()))
+    }
+
+    pub async fn scan(&self, scan: &Scan) -> Result<Vec<Entry>> {
+        let (max_entries, max_bytes) = (i64::from(scan.max_entries), i64::from(scan.max_bytes));
+        let entry = |row: &Row| Ok(Entry { key: row.try_get(0)?, value: row.try_get(1)? });
+        let (start, end) = (&scan.range.start, &scan.range.end);
+        harmless(self.rows(&self.scan, &[start, end, &scan.reverse, &max_entries, &max_bytes], entry)).await
+    }
+
+    /// Returns no keys if the batch was written, and otherwise those on which it met another writer.
+    pub async fn commit(&self, node: i64, ends_turn: bool, batch: &Batch) -> Result<Vec<Vec<u8>>> {
+        let (read_keys, read_values): (Vec<_>, Vec<_>) = batch.reads.iter().unzip();
+        let (keys, values): (Vec<_>, Vec<_>) = batch.group.writes.iter().unzip();
+        let ranges = batch.group.range_deletes.iter();
+        let (starts, ends): (Vec<_>, Vec<_>) = ranges.map(|range| (&range.start, &range.end)).unzip();
+        let parameters: [&(dyn ToSql + Sync); _] =
+            [&node, &ends_turn, &read_keys, &read_values, &starts, &ends, &keys, &values];
+        changing(self.rows(&self.commit, &parameters, |row| row.try_get(0))).await
+    }
+
+    pub async fn take_turn(&self, node: i64, keys: &[Vec<u8>]) -> Result<()> {
+        harmless(self.session.client.execute(&self.take_turn, &[&node, &keys])).await.map(drop)
+    }
+
+    pub async fn end_turn(&self, node: i64) -> Result<()> {
+        harmless(self.session.client.execute(&self.end_turn, &[&node])).await.map(drop)
+    }
+
+    pub async fn count(&self, counts: &[(Vec<u8>, i64)]) -> Result<()> {
+        let (keys, deltas): (Vec<_>, Vec<i64>) = counts.iter().map(|(key, delta)| (key, *delta)).unzip();
+        changing(self.session.client.execute(&self.count, &[&keys, &deltas])).await.map(drop)
+    }
+
+    /// Unlike a stream of rows, this ends only once the server has said that the statement committed.
+    async fn rows<T>(
+        &self,
+        statement: &Statement,
+        parameters: &[&(dyn ToSql + Sync)],
+        decode: impl Fn(&Row) -> Answer<T>,
+    ) -> Answer<Vec<T>> {
+        self.session.client.query(statement, parameters).await?.into_iter().map(|row| decode(&row)).collect()
+    }
+}
+
+type Answer<T> = std::result::Result<T, tokio_postgres::Error>;
+
+/// Runs a call that changes no entry. Waiting may help, unless the server has objected to something lasting.
+pub async fn harmless<T>(call: impl Future<Output = Answer<T>>) -> Result<T> {
+    let call = call.map_err(|error| match error.code() {
+        Some(code) if !passes(code) => Error::Failed(describe(error)),
+        _ => Error::Busy(describe(error)),
+    });
+    timeout(limits::POSTGRES_CALL, call).await.unwrap_or_else(|_| Err(Error::Busy(SILENT.into())))
+}
+
+/// Runs a call that writes. Only an `ERROR` proves a rollback: a connection may end after the commit.
+async fn changing<T>(call: impl Future<Output = Answer<T>>) -> Result<T> {
+    let call = call.map_err(|error| match error.as_db_error() {
+        Some(db) if db.parsed_severity() != Some(Severity::Error) => unknown(&describe(error)),
+        Some(db) if passes(db.code()) => Error::Busy(describe(error)),
+        Some(_) => Error::Failed(describe(error)),
+        None => unknown(&describe(error)),
+    });
+    timeout(limits::POSTGRES_CALL, call).await.unwrap_or_else(|_| Err(unknown(SILENT)))
+}
+
+const SILENT: &str = "PostgreSQL did not answer in time";
+
+fn unknown(reason: &str) -> Error {
+    Error::Failed(format!("the write may or may not have been applied: {reason}"))
+}
+
+/// Connection trouble, a deadlock, a lack of resources, a lock timeout, a restart, or a standby.
+fn passes(code: &SqlState) -> bool {
+    ["08", "40", "53", "55P03", "57", "25006"].iter().any(|class| code.code().starts_with(class))
+}
+
+fn describe(error: tokio_postgres::Error) -> String {
+    match error.as_db_error() {
+        Some(db) => format!("PostgreSQL says: {}", db.message()),
+        None => format!("PostgreSQL: {:#}", anyhow::Error::new(error)),
+    }
+}

@@ -1,0 +1,1 @@
+//! `s2 bench`, unthrottled: the official CLI's own load of append and read sessions.

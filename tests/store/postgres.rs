@@ -1,0 +1,186 @@
+//! What is particular to our host on PostgreSQL: several nodes, grouping, lost connections and TLS.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{scope, spawn};
+
+use handler::store::StoreError;
+use tailrace::store::{self, Entry, Writes};
+use tailrace_tests::Postgres;
+
+use crate::host::{HostStore, TOKIO};
+use crate::site::{Client, Kind, PATIENCE, Site, entry, eventually, put};
+
+fn node(url: &str) -> Client {
+    Client(Arc::new(HostStore::open(url).unwrap()))
+}
+
+#[test]
+fn nodes_that_start_at_once_set_the_database_up_once() {
+    let Some(site) = Site::new(Kind::HostPostgres) else { return };
+    scope(|threads| (0..8).for_each(|_| _ = threads.spawn(|| node(&site.location).increment(b"n"))));
+    assert_eq!(site.client().number(b"n"), 8);
+}
+
+#[test]
+fn commits_on_one_key_build_on_each_other_and_are_written_together() {
+    let Some(site) = Site::new(Kind::HostPostgres) else { return };
+    // On one thread, the writer cannot run until this task waits.
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let store = store::open(&site.location).await.unwrap();
+        store.begin(0).get(vec!["head".into()]).await.unwrap();
+        let mut commits = Vec::new();
+        for n in 0..50u8 {
+            let mut transaction = store.begin(0);
+            let head = transaction.get(vec!["head".into()]).await.unwrap();
+            assert_eq!(head, [n.checked_sub(1).map(|last| vec![last])]);
+            let puts =
+                vec![Entry { key: "head".into(), value: vec![n] }, Entry { key: vec![n], value: vec![] }];
+            let mut commit = transaction.commit(Writes { puts, ..Writes::default() });
+            let submit = std::future::poll_fn(|context| commit.as_mut().poll(context).is_pending().into());
+            assert!(submit.await);
+            commits.push(commit);
+        }
+        for commit in commits {
+            commit.await.unwrap();
+        }
+    });
+    assert_eq!(site.sql("SELECT count(*), count(DISTINCT xmin::text) FROM tailrace_entries"), "51|1");
+}
+
+#[test]
+fn two_nodes_and_spin_share_a_hot_key() {
+    let Some(site) = Site::new(Kind::SpinPostgres) else { return };
+    let nodes = [node(&site.location), node(&site.location)];
+    let clients = [&nodes[0], &nodes[1], &nodes[0], &nodes[1], &site.client(), &site.client()];
+    scope(|threads| clients.map(|client| _ = threads.spawn(|| (0..50).for_each(|_| client.increment(b"n")))));
+    assert_eq!(nodes[0].number(b"n"), 300);
+}
+
+/// Passes bytes on until it has passed `MARK` to the server. Then it cuts the line in place of the answer.
+fn cutting_proxy(port: u16) -> u16 {
+    fn pump(mut from: TcpStream, mut to: TcpStream, passes: impl Fn(&[u8]) -> bool) {
+        let mut buffer = [0; 16384];
+        while let Ok(size @ 1..) = from.read(&mut buffer)
+            && passes(&buffer[..size])
+            && to.write_all(&buffer[..size]).is_ok()
+        {}
+        _ = to.shutdown(Shutdown::Both);
+    }
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy_port = listener.local_addr().unwrap().port();
+    spawn(move || {
+        for client in listener.incoming().flatten() {
+            let Ok(server) = TcpStream::connect(("127.0.0.1", port)) else { return };
+            let (answers, back) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+            let marked = Arc::new(AtomicBool::new(false));
+            let is_marked = marked.clone();
+            spawn(move || pump(answers, back, |_| !is_marked.load(Ordering::SeqCst)));
+            spawn(move || {
+                pump(client, server, |bytes| {
+                    marked.fetch_or(bytes.windows(MARK.len()).any(|window| window == MARK), Ordering::SeqCst);
+                    true
+                });
+            });
+        }
+    });
+    proxy_port
+}
+
+const MARK: &[u8] = b"lose the answer to this";
+
+#[test]
+fn a_lost_answer_is_an_unknown_outcome_and_is_not_sent_again() {
+    let Some(site) = Site::new(Kind::HostPostgres) else { return };
+    let port: u16 = site.sql("SHOW port").parse().unwrap();
+    let client = node(&site.location.replace(&format!(":{port}/"), &format!(":{}/", cutting_proxy(port))));
+    let mut transaction = client.begin(0);
+    assert_eq!(transaction.get_many(&[b"n"]).unwrap(), [None]);
+    // Sent again, this would meet its own write and end in a conflict, and its work would be done twice.
+    let outcome = transaction.commit(crate::site::puts([entry("n", "1"), entry("mark", MARK)]));
+    assert!(
+        matches!(&outcome, Err(StoreError::Failed(why)) if why.contains("may or may not")),
+        "{outcome:?}"
+    );
+    eventually("the write to show", || client.number(b"n") == 1);
+    client.increment(b"n");
+    assert_eq!(client.number(b"n"), 2);
+}
+
+#[test]
+fn nodes_are_busy_while_the_database_is_down_and_then_carry_on() {
+    let Some(postgres) = Postgres::start() else { return };
+    let url = postgres.new_database();
+    let (writer, follower) = (node(&url), node(&url));
+    writer.increment(b"n");
+    postgres.crash();
+    assert!(matches!(writer.get(b"n"), Err(StoreError::Busy(_))));
+    // The first may go out on the connection that has just been lost.
+    _ = writer.begin(0).commit(put("lost", ""));
+    assert!(matches!(writer.begin(0).commit(put("refused", "")), Err(StoreError::Busy(_))));
+
+    postgres.restart();
+    let listeners =
+        "SELECT count(*) FROM pg_stat_activity WHERE query IN ('LISTEN tailrace', '') AND state = 'idle'";
+    eventually("both nodes to listen", || postgres.sql(&url, listeners) == "2");
+    assert_eq!(follower.everything(), [entry("n", "1")]);
+    scope(|threads| {
+        let watching = threads.spawn(|| follower.watch(b"n", Some(b"1"), PATIENCE.as_millis() as u32));
+        writer.increment(b"n");
+        assert_eq!(watching.join().unwrap(), Ok(Some("2".into())));
+    });
+}
+
+/// An authority, a stranger, and the authority's certificate for `localhost`.
+const CERTIFICATES: &str = "set -e; umask 077
+    new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
+    $new -subj /CN=authority -keyout authority.key -out authority.pem
+    $new -subj /CN=stranger -keyout stranger.key -out stranger.pem
+    $new -subj /CN=localhost -keyout data/server.key -out data/server.crt -CA authority.pem -CAkey authority.key \
+        -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE
+    echo 'ssl = on' >>data/postgresql.conf
+    echo 'hostssl all all 127.0.0.1/32 trust' >data/pg_hba.conf";
+
+#[test]
+fn sslmode_means_what_it_does_in_libpq() {
+    let Some(postgres) = Postgres::start() else { return };
+    let refusal = |host: &str, query: &str| {
+        let query = query.replace("=./", &format!("={}/", postgres.folder().display()));
+        let url = format!(
+            "postgres://postgres:hunter2@{host}:{}/postgres?hostaddr=127.0.0.1&{query}",
+            postgres.port()
+        );
+        TOKIO.block_on(store::open(&url)).err().map(|error| format!("{error:#}"))
+    };
+    assert!(refusal("localhost", "sslmode=require").unwrap().contains("does not support TLS"));
+    assert_eq!(refusal("localhost", ""), None);
+
+    let made = postgres.command("/bin/sh").args(["-c", CERTIFICATES]).output().unwrap();
+    assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+    postgres.crash();
+    postgres.restart();
+    for (host, query, expected) in [
+        ("localhost", "", None),
+        ("localhost", "sslmode=require", None),
+        ("localhost", "sslmode=verify-full&sslrootcert=./authority.pem", None),
+        ("127.0.0.1", "sslmode=verify-ca&sslrootcert=./authority.pem", None),
+        ("127.0.0.1", "sslmode=verify-full&sslrootcert=./authority.pem", Some("not valid for name")),
+        ("localhost", "sslmode=verify-ca&sslrootcert=./stranger.pem", Some("UnknownIssuer")),
+        ("localhost", "sslmode=require&sslrootcert=./stranger.pem", Some("UnknownIssuer")),
+        ("localhost", "sslmode=verify-full", Some("certificate")),
+        ("localhost", "sslmode=verify-ca", Some("need `sslmode=verify-full`")),
+        ("localhost", "sslmode=verify-full&sslrootcert=./missing.pem", Some("cannot read certificates")),
+        ("localhost", "sslmode=disable", Some("no encryption")),
+        ("localhost", "sslmode=maybe", Some("`sslmode` must be")),
+        ("localhost", "sslcert=client.pem", Some("unknown option `sslcert`")),
+    ] {
+        match (refusal(host, query), expected) {
+            (Some(error), Some(words)) => {
+                assert!(error.contains(words) && !error.contains("hunter2"), "{error}")
+            }
+            (error, expected) => assert_eq!(error.as_deref(), expected, "{host} {query}"),
+        }
+    }
+}
