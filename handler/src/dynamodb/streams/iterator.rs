@@ -95,8 +95,8 @@ mod tests {
     proptest! {
         #[test]
         fn an_iterator_round_trips_and_no_altered_one_opens(
-            (log, seq_num, issued_at_ms, at_horizon): (u64, u64, u64, bool),
-            place: prop::sample::Index,
+            (log, seq_num, issued_at_ms, at_horizon) in any::<(u64, u64, u64, bool)>(),
+            place in any::<prop::sample::Index>(),
             replacement in "[ -~]{0,2}",
         ) {
             let secret = Secret(vec![1; 32]);
