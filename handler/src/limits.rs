@@ -33,6 +33,8 @@ pub const SEND_STALL_MS: u64 = 60_000;
 pub const TRANSACTION_RETRY_MS: u64 = 15_000;
 /// How long before `max_request_secs` sessions and long polls wind up, at most.
 pub const WIND_UP_MS: u64 = 2_000;
+/// How long an append session that must end goes on, with acks that advise the client to reconnect.
+pub const HAND_OVER_MS: u64 = 500;
 
 /// A chunk is sealed by the record that brings it to this size.
 pub const CHUNK_BYTES: usize = 64 * KIB;

@@ -8,6 +8,8 @@ use crate::runtime::ResponseBody;
 #[derive(Clone, Copy, Debug)]
 pub enum Refusal {
     NoHost,
+    HeadTooLarge,
+    Draining,
     TooManyConnections,
     TooManyRequests,
     /// The handler trapped, so nothing is known of what it did.
@@ -30,12 +32,20 @@ impl Refusal {
     pub fn response(self, protocol: Protocol) -> Response<ResponseBody> {
         let message = match self {
             Self::NoHost => "the request names no valid host",
+            Self::HeadTooLarge => "the request line and headers are too large",
+            Self::Draining => "the server is shutting down; connect again",
             Self::TooManyConnections => "the server has too many connections; try again shortly",
             Self::TooManyRequests => "the server has too many requests under way; try again shortly",
             Self::HandlerFailed => "the handler failed; the server's log says why",
         };
         let (s2, dynamodb) = match self {
             Self::NoHost => ((400, "bad_header"), (400, "com.amazon.coral.validate#ValidationException")),
+            Self::HeadTooLarge => {
+                ((431, "bad_header"), (431, "com.amazon.coral.validate#ValidationException"))
+            }
+            Self::Draining => {
+                ((503, "server_draining"), (503, "com.amazon.coral.service#ServiceUnavailableException"))
+            }
             Self::TooManyConnections | Self::TooManyRequests => {
                 ((429, "rate_limited"), (400, "com.amazonaws.dynamodb.v20120810#ThrottlingException"))
             }

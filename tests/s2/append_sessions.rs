@@ -130,3 +130,16 @@ async fn the_time_cap_ends_a_busy_session_with_exactly_the_acknowledged_batches_
     client.0.runtime.finished().await;
     assert_eq!(client.get("/streams/s/records/tail").await["tail"]["seq_num"], acked);
 }
+
+#[tokio::test]
+async fn a_drain_advises_a_reconnect_and_a_client_that_takes_the_advice_ends_cleanly() {
+    let client = Client::of(Server::builder()).await;
+    let mut writer = client.append_session().await;
+    writer.session.send(batch(&["a"], None));
+    assert_eq!((writer.next().await, writer.is_advised), (Frame::Ack { start: 0, end: 1, tail: 1 }, false));
+    client.0.runtime.draining().cancel();
+    writer.session.send(batch(&["b"], None));
+    writer.session.finish();
+    assert_eq!((writer.next().await, writer.is_advised), (Frame::Ack { start: 1, end: 2, tail: 2 }, true));
+    assert_eq!(writer.next().await, Frame::End);
+}

@@ -59,6 +59,8 @@ pub enum Frame {
 /// An S2S session, read a frame at a time.
 pub struct Frames {
     pub session: Session,
+    /// Whether the latest frame advised a reconnect.
+    pub is_advised: bool,
     is_append: bool,
     buffer: Vec<u8>,
 }
@@ -66,7 +68,7 @@ pub struct Frames {
 impl Frames {
     pub fn new(session: Session, is_append: bool) -> Self {
         assert_eq!((session.status, &session.headers["content-type"]), (200, &"s2s/proto".parse().unwrap()));
-        Self { session, is_append, buffer: Vec::new() }
+        Self { session, is_advised: false, is_append, buffer: Vec::new() }
     }
 
     pub async fn next(&mut self) -> Frame {
@@ -75,6 +77,7 @@ impl Frames {
                 && let Some(frame) = rest.get(..u32::from_be_bytes([0, *a, *b, *c]) as usize)
             {
                 let (decoded, len) = (self.decode(frame), frame.len());
+                self.is_advised = frame[0] == 0x10;
                 self.buffer.drain(..3 + len);
                 return decoded;
             }
@@ -108,7 +111,7 @@ impl Frames {
                 let detail = body["code"].as_str().map_or(body.to_string(), Into::into);
                 Frame::Error(format!("{} {detail}", u16::from_be_bytes([*high, *low])))
             }
-            [0, message @ ..] if self.is_append => {
+            [0 | 0x10, message @ ..] if self.is_append => {
                 let [start, end, tail] = [1, 2, 3].map(|number| seq_nums(message, number)[0]);
                 Frame::Ack { start, end, tail }
             }

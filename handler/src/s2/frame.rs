@@ -12,6 +12,7 @@ const MAX_LEN: usize = 2 * 1024 * 1024;
 const LEN_BYTES: usize = 3;
 const TERMINAL: u8 = 0x80;
 const CODEC: u8 = 0x60;
+const RECONNECT: u8 = 0x10;
 
 /// Takes a client's frame off the front of `input` and returns its payload, decompressed.
 ///
@@ -43,6 +44,11 @@ pub(super) fn open(out: &mut Vec<u8>) {
 pub(super) fn close(out: &mut [u8], start: usize) {
     let len = (out.len() - start - LEN_BYTES) as u32;
     out[start..start + LEN_BYTES].copy_from_slice(&len.to_be_bytes()[1..]);
+}
+
+/// Marks the frame at `start` as advising the client to end its session and open another.
+pub(super) fn advise_reconnect(out: &mut [u8], start: usize) {
+    out[start + LEN_BYTES] |= RECONNECT;
 }
 
 /// Writes the frame that ends a session with an error.

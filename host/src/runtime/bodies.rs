@@ -4,23 +4,30 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
+use futures_util::future::{BoxFuture, Fuse, FusedFuture, FutureExt};
 use http_body_util::Full;
 use hyper::body::{Body, Frame, SizeHint};
 use tokio::sync::oneshot;
-use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
+use tokio_util::sync::CancellationToken;
 use wasmtime_wasi_http::{Error, WasiBody};
+
+use crate::limits;
 
 type Polled = Poll<Option<Result<Frame<Bytes>, Error>>>;
 
-/// A request body that breaks off, rather than wait for more, once the host is draining.
+/// A request body that breaks off, rather than wait for more, soon after the host has begun to drain.
 pub struct RequestBody<B> {
     inner: B,
-    draining: Pin<Box<WaitForCancellationFutureOwned>>,
+    patience: Fuse<BoxFuture<'static, ()>>,
 }
 
 impl<B> RequestBody<B> {
     pub fn new(inner: B, draining: CancellationToken) -> Self {
-        Self { inner, draining: Box::pin(draining.cancelled_owned()) }
+        let patience = async move {
+            draining.cancelled().await;
+            tokio::time::sleep(limits::DRAIN_BODY).await;
+        };
+        Self { inner, patience: patience.boxed().fuse() }
     }
 }
 
@@ -30,8 +37,10 @@ impl<B: Body<Data = Bytes> + Unpin> Body for RequestBody<B> {
 
     fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Polled {
         match Pin::new(&mut self.inner).poll_frame(context) {
-            Poll::Pending => {
-                self.draining.as_mut().poll(context).map(|()| Some(Err(Error::HttpProtocolError)))
+            Poll::Pending
+                if self.patience.is_terminated() || self.patience.poll_unpin(context).is_ready() =>
+            {
+                Poll::Ready(Some(Err(Error::HttpProtocolError)))
             }
             ready => ready.map_err(|_| Error::HttpProtocolError),
         }

@@ -26,6 +26,8 @@ use crate::runtime::{Peer, ResponseBody, Runtime};
 
 /// How often a connection is checked for idleness.
 const IDLE_CHECK: Duration = Duration::from_secs(1);
+/// How often a draining connection is checked for requests, and the time that their last frames get to go out.
+const DRAIN_CHECK: Duration = Duration::from_millis(50);
 
 pub struct Connection {
     pub runtime: Arc<Runtime>,
@@ -33,6 +35,13 @@ pub struct Connection {
     /// If not, its requests are only told that there are too many connections.
     pub is_admitted: bool,
     pub idle: Duration,
+}
+
+#[derive(Default)]
+struct Activity {
+    /// A request has begun since this was last cleared.
+    was_used: AtomicBool,
+    is_http2: AtomicBool,
 }
 
 impl Connection {
@@ -48,59 +57,85 @@ impl Connection {
     }
 
     async fn speak(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<()> {
-        let this = Arc::new((self, AtomicBool::new(false)));
-        let service = hyper::service::service_fn(|request| {
+        let this = Arc::new((self, Activity::default()));
+        let service = hyper::service::service_fn(|request: Request<Incoming>| {
             let this = this.clone();
             async move {
-                let (connection, was_used) = &*this;
-                was_used.store(true, Relaxed);
+                let (connection, activity) = &*this;
+                activity.was_used.store(true, Relaxed);
+                activity.is_http2.store(request.version() == Version::HTTP_2, Relaxed);
                 Ok::<_, Infallible>(connection.answer(request).await)
             }
         });
         let builder = builder();
         let mut http = pin!(builder.serve_connection(TokioIo::new(stream), service));
-        let (connection, was_used) = &*this;
+        let (connection, activity) = &*this;
         tokio::select! {
             biased;
             ended = http.as_mut() => return ended.map_err(|error| anyhow!(error)),
-            () = connection.until_unwanted(was_used) => http.as_mut().graceful_shutdown(),
+            () = connection.until_unwanted(activity) => http.as_mut().graceful_shutdown(),
         }
         // Requests under way are answered. A client that then lingers is cut off.
         tokio::select! {
             ended = http => ended.map_err(|error| anyhow!(error)),
-            () = connection.until_idle(was_used, limits::CONNECTION_GRACE) => Ok(()),
+            () = connection.until_idle(activity, limits::CONNECTION_GRACE) => Ok(()),
         }
     }
 
-    async fn until_unwanted(&self, was_used: &AtomicBool) {
-        let idle = if self.is_admitted {
-            self.until_idle(was_used, self.idle)
-        } else {
+    async fn until_unwanted(&self, activity: &Activity) {
+        if !self.is_admitted {
             return sleep(IDLE_CHECK).await;
-        };
-        self.runtime.draining().run_until_cancelled(idle).await;
+        }
+        self.runtime.draining().run_until_cancelled(self.until_idle(activity, self.idle)).await;
+        // Some clients read nothing after a GOAWAY. They would miss acknowledgements, and append again.
+        if activity.is_http2.load(Relaxed) {
+            while self.has_requests() {
+                sleep(DRAIN_CHECK).await;
+            }
+            sleep(DRAIN_CHECK).await;
+        }
     }
 
-    async fn until_idle(&self, was_used: &AtomicBool, duration: Duration) {
+    fn has_requests(&self) -> bool {
+        Arc::strong_count(&self.peer) > 1
+    }
+
+    async fn until_idle(&self, activity: &Activity, duration: Duration) {
         let mut since = Instant::now();
         while since.elapsed() < duration {
             sleep(IDLE_CHECK.max(duration / 8)).await;
-            if was_used.swap(false, Relaxed) || Arc::strong_count(&self.peer) > 1 {
+            if activity.was_used.swap(false, Relaxed) || self.has_requests() {
                 since = Instant::now();
             }
         }
     }
 
+    fn refusal(&self, request: &Request<Incoming>) -> Option<Refusal> {
+        // Hyper's own bound is loose: it takes a larger head that arrives in one piece.
+        let header_bytes: usize =
+            request.headers().iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
+        let target_bytes = request.uri().path_and_query().map_or(0, |target| target.as_str().len());
+        if !self.is_admitted {
+            Some(Refusal::TooManyConnections)
+        } else if header_bytes + target_bytes > limits::HEAD_BYTES {
+            Some(Refusal::HeadTooLarge)
+        } else if request.version() == Version::HTTP_2 && self.runtime.draining().is_cancelled() {
+            Some(Refusal::Draining)
+        } else {
+            None
+        }
+    }
+
     async fn answer(&self, request: Request<Incoming>) -> Response<ResponseBody> {
         let (method, uri, started) = (request.method().clone(), request.uri().clone(), Instant::now());
-        let mut response = if self.is_admitted {
-            self.runtime.call(request, self.peer.clone()).await
-        } else {
-            let mut response = Refusal::TooManyConnections.response(Protocol::of(request.headers()));
+        let mut response = if let Some(refusal) = self.refusal(&request) {
+            let mut response = refusal.response(Protocol::of(request.headers()));
             if request.version() < Version::HTTP_2 {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
             response
+        } else {
+            self.runtime.call(request, self.peer.clone()).await
         };
         // The handler has then checked the caller's credentials.
         if uri.path() == "/metrics" && response.status() == StatusCode::OK {

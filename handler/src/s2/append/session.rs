@@ -24,6 +24,8 @@ struct Session<'a> {
     input: Vec<u8>,
     /// How the request body ended, once it has.
     ending: Option<Arrival>,
+    /// When acks began to advise the client to reconnect, by the monotonic clock.
+    advised_at_ms: Option<u64>,
     out: Vec<u8>,
 }
 
@@ -34,8 +36,16 @@ pub fn open<'a>(call: Call<'a>, address: Address, headers: RecordHeaders<'a>) ->
         .env
         .transact(|tx| streams::get_or_create(tx, &address, &config, |basin| basin.create_on_append))?;
     StreamKey::new(stream.log, stream.cipher, key)?;
-    let mut session =
-        Session { call, address, log: stream.log, key, input: Vec::new(), ending: None, out: Vec::new() };
+    let mut session = Session {
+        call,
+        address,
+        log: stream.log,
+        key,
+        input: Vec::new(),
+        ending: None,
+        advised_at_ms: None,
+        out: Vec::new(),
+    };
     Ok(s2::session(frame::CONTENT_TYPE, move |body, sink| {
         if let Err(error) = session.run(body, sink) {
             frame::put_terminal(&mut session.out, &error);
@@ -55,6 +65,10 @@ impl Session<'_> {
             self.call.caller.check_still_valid(env)?;
             let mut batches = Vec::new();
             let decoded = self.decode(&mut batches);
+            // A client that takes the advice ends the session itself, and has no batch to send twice.
+            if env.time_left_ms() <= limits::HAND_OVER_MS || env.store.draining() {
+                self.advised_at_ms.get_or_insert_with(|| env.clock.monotonic_ms());
+            }
             if !batches.is_empty() {
                 self.commit(&batches)?;
             }
@@ -66,12 +80,20 @@ impl Session<'_> {
             match self.ending.filter(|_| is_starved) {
                 Some(Arrival::End) if self.input.is_empty() => return Ok(()),
                 Some(Arrival::End) => return Err(Code::BadFrame.with("the body ended inside a frame")),
-                _ if env.must_wind_up() => return Err(Error::draining()),
+                _ if self.is_out_of_time() => return Err(Error::draining()),
+                Some(_) if env.store.draining() => return Err(Error::draining()),
                 Some(_) => return Err(Code::ClientHangup.with(BodyError::Broken)),
                 // One session may be all that a server sees for days, and must free space as it fills it.
                 None => sweep::in_passing(env),
             }
         }
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        let env = self.call.env;
+        let is_late =
+            |at_ms| env.time_left_ms() == 0 || env.clock.monotonic_ms() >= at_ms + limits::HAND_OVER_MS;
+        self.advised_at_ms.is_some_and(is_late)
     }
 
     /// Takes in what has arrived, up to a bound. If `may_wait`, it waits a while for the first of it.
@@ -117,6 +139,9 @@ impl Session<'_> {
             frame::open(&mut self.out);
             ack.put_protobuf(&mut self.out, outcome.tail);
             frame::close(&mut self.out, start);
+            if self.advised_at_ms.is_some() {
+                frame::advise_reconnect(&mut self.out, start);
+            }
         }
         outcome.refusal.map_or(Ok(()), Err)
     }
