@@ -3,8 +3,11 @@
 //! Every rule is checked while the file is parsed, which gives each error its line.
 
 use std::collections::BTreeSet;
+use std::fmt;
+use std::marker::PhantomData;
 
-use serde::Deserialize;
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use serde_json::value::RawValue;
 
@@ -35,7 +38,7 @@ struct File<'a> {
 struct BasinSpec<'a> {
     #[serde(borrow)]
     name: &'a RawValue,
-    location: Option<LocationName>,
+    location: Option<Checked<LocationName>>,
     config: Option<BasinConfigSpec>,
     #[serde(default, borrow)]
     streams: Vec<StreamSpec<'a>>,
@@ -65,8 +68,8 @@ struct Config(PartialConfig);
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a stream config")]
 struct StreamConfigSpec {
-    storage_class: Option<String>,
-    retention_policy: Option<RetentionSpec>,
+    storage_class: Option<Checked<ClassSpec>>,
+    retention_policy: Option<Checked<RetentionSpec>>,
     timestamping: Option<TimestampingSpec>,
     delete_on_empty: Option<DeleteOnEmptySpec>,
 }
@@ -81,16 +84,43 @@ struct TimestampingSpec {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct DeleteOnEmptySpec {
-    min_age: Option<Secs>,
+    min_age: Option<Checked<Secs>>,
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct RetentionSpec(RetentionJson);
+/// A string that is checked as it is read. With serde's `try_from`, the error may name a later line.
+struct Checked<T>(T);
 
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
+impl<'de, T: TryFrom<String, Error = String>> Deserialize<'de> for Checked<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Text<T>(PhantomData<T>);
+
+        impl<T: TryFrom<String, Error = String>> Visitor<'_> for Text<T> {
+            type Value = T;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a string")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+                text.to_owned().try_into().map_err(E::custom)
+            }
+        }
+
+        deserializer.deserialize_str(Text(PhantomData)).map(Self)
+    }
+}
+
+struct ClassSpec(String);
+struct RetentionSpec(RetentionJson);
 struct Secs(u64);
+
+impl TryFrom<String> for ClassSpec {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        super::config::storage_class(text).map(Self).map_err(|error| error.to_string())
+    }
+}
 
 impl TryFrom<String> for Secs {
     type Error = String;
@@ -98,7 +128,7 @@ impl TryFrom<String> for Secs {
     fn try_from(text: String) -> Result<Self, String> {
         humantime::parse_duration(&text)
             .map(|duration| Self(duration.as_secs()))
-            .map_err(|error| format!("`{text}` is not a duration such as `7d` or `90m`: {error}"))
+            .map_err(|_| format!("`{text}` is not a duration such as `7d` or `90m`"))
     }
 }
 
@@ -121,10 +151,13 @@ impl TryFrom<StreamConfigSpec> for Config {
         let timestamping =
             |TimestampingSpec { mode, uncapped }| super::config::Timestamping { mode, uncapped };
         let config = StreamConfigJson {
-            storage_class: spec.storage_class,
-            retention_policy: spec.retention_policy.map(|policy| policy.0),
+            storage_class: spec.storage_class.map(|Checked(class)| class.0),
+            retention_policy: spec.retention_policy.map(|Checked(policy)| policy.0),
             timestamping: spec.timestamping.map(timestamping),
-            delete_on_empty: spec.delete_on_empty.and_then(|policy| policy.min_age).map(|secs| secs.0.into()),
+            delete_on_empty: spec
+                .delete_on_empty
+                .and_then(|policy| policy.min_age)
+                .map(|Checked(secs)| secs.0.into()),
         };
         config.try_into().map(Self)
     }
@@ -147,7 +180,7 @@ pub fn apply(env: &Env, body: &mut dyn Body) -> Response<'static> {
 fn check(env: &Env, text: &[u8]) -> Result<Vec<Wanted>> {
     let (mut wanted, mut basin_names) = (Vec::new(), BTreeSet::new());
     for spec in json::object::<File>(text)?.basins {
-        let (name, location) = (spec.name, spec.location);
+        let (name, location) = (spec.name, spec.location.map(|Checked(location)| location));
         let name =
             check_basin(env, name, location.as_deref(), &mut basin_names).map_err(at_line(text, name))?;
         let (mut streams, mut stream_names) = (Vec::new(), BTreeSet::new());

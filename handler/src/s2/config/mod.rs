@@ -5,7 +5,7 @@ mod wire;
 
 pub use patch::{BasinPatch, StreamPatch};
 use serde::{Deserialize, Serialize};
-pub use wire::{BasinConfigJson, RetentionJson, StreamConfigJson, Timestamping, retention};
+pub use wire::{BasinConfigJson, RetentionJson, StreamConfigJson, Timestamping, retention, storage_class};
 
 use super::cipher::Cipher;
 use super::error::{Code, Error};
