@@ -3,7 +3,7 @@
 export function listenForShortcuts() {
   addEventListener("keydown", (event) => {
     const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
-    if (isTyping && event.key === "Escape" && !document.querySelector("dialog")) {
+    if (event.key === "Escape" && !document.querySelector("dialog")) {
       document.querySelector("main")?.focus();
     }
     const isChord = event.metaKey || (event.ctrlKey && !event.altKey);

@@ -78,7 +78,7 @@ const SHORTCUTS = [
   ["+ -", "Zoom the chart in and out"],
   ["a", "Append a record"],
   ["c", "Show the commands"],
-  ["Esc", "Leave a field or a dialog"],
+  ["Esc", "Leave a field, a list or a dialog"],
 ];
 
 export function showShortcuts() {
