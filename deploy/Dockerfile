@@ -1,0 +1,22 @@
+# From the root of the repository: docker build -f deploy/Dockerfile -t tailrace .
+FROM rust:1.95-bookworm AS build
+RUN rustup target add wasm32-wasip2
+WORKDIR /src
+COPY . .
+RUN cargo build --release --locked -p tailrace
+
+FROM debian:bookworm-slim
+# The certificates are for PostgreSQL with sslmode=verify-full.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates \
+    && rm -rf /var/lib/apt/lists/* \
+    && install -d -o 10001 -g 10001 /data
+COPY --from=build /src/target/release/tailrace /usr/local/bin/
+USER 10001:10001
+WORKDIR /data
+VOLUME /data
+# On this address the server starts only with TAILRACE_ROOT_TOKEN or TAILRACE_NO_AUTH.
+ENV TAILRACE_LISTEN=0.0.0.0:3000
+EXPOSE 3000
+ENTRYPOINT ["tailrace"]
+CMD ["serve"]
