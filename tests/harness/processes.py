@@ -36,7 +36,9 @@ def clean_environment():
 def run_tailrace(*args, **options):
     """Runs a command that is expected to end by itself."""
     command = [TAILRACE, *map(str, args)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60, env=clean_environment(), **options)
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=60, env=clean_environment(), **options
+    )
 
 
 def wait_until(condition, what, timeout_secs=60):
