@@ -141,7 +141,7 @@ mod tests {
     proptest! {
         #[test]
         fn any_bytes_make_a_string_that_parses_back(
-            bytes in vec(prop_oneof![3 => 0x1fu8..0x24, 3 => 0x5bu8..0x5e, 20 => b'a'..b'z', 2 => any::<u8>()], 0..70),
+            bytes in vec(prop_oneof![3 => 0x1fu8..0x24, 3 => 0x5bu8..0x5e, 20 => b'a'..=b'z', 2 => any::<u8>()], 0..70),
         ) {
             let parsed = |format: Format| {
                 let mut out = Vec::new();
