@@ -8,7 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import botocore.exceptions
 import httpx
 import pytest
-
 from harness.postgres import Postgres
 from harness.processes import wait_until
 

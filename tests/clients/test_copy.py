@@ -7,7 +7,6 @@ import sqlite3
 import subprocess
 
 import pytest
-
 from harness.processes import TAILRACE, run_tailrace
 
 BASIN = {"s2-basin": "moving-basin"}

@@ -5,7 +5,6 @@ import subprocess
 from urllib.parse import urlsplit
 
 import pytest
-
 from harness.processes import ROOT, TAILRACE, clean_environment
 from harness.server import Server
 

@@ -100,7 +100,7 @@ class Workload:
             self.put.add(id)
 
     def check(self, server, appended=None, put=None):
-        """Each acknowledged write is there once, and no write is there in part. Returns how many there are."""
+        """Each acknowledged write is there once, and none is there in part. Returns how many there are."""
         bodies = read_bodies(server)
         ids = [body.partition(":")[0] for body in bodies[::2]]
         assert len(set(ids)) == len(ids)

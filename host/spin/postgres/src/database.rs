@@ -36,7 +36,7 @@ impl Database {
     }
 
     fn version(&self) -> Result<Option<i64>, Error> {
-        self.number("SELECT version::bigint FROM tailrace_format")
+        self.number("SELECT max(version)::bigint FROM tailrace_format")
     }
 
     /// Returns the version that the database records afterwards.
@@ -56,21 +56,37 @@ impl Database {
         })
     }
 
-    /// Runs a statement that changes no entry.
+    /// The rows of a function that changes no entry.
     pub fn read<const COLUMNS: usize>(
         &self,
-        statement: &str,
+        call: &str,
         parameters: &[ParameterValue],
     ) -> Result<Vec<[Value; COLUMNS]>, Error> {
-        self.0.query(statement, parameters).map_err(nothing_written)?.rows.into_iter().map(bytes).collect()
+        self.rows::<COLUMNS>(call, parameters).map_err(nothing_written)?.into_iter().map(bytes).collect()
     }
 
     pub fn write<const COLUMNS: usize>(
         &self,
-        statement: &str,
+        call: &str,
         parameters: &[ParameterValue],
     ) -> Result<Vec<[Value; COLUMNS]>, Error> {
-        self.0.query(statement, parameters).map_err(maybe_written)?.rows.into_iter().map(bytes).collect()
+        self.rows::<COLUMNS>(call, parameters).map_err(maybe_written)?.into_iter().map(bytes).collect()
+    }
+
+    /// Spin 4.1.0-pre0 never returns from a query that has no rows. The outer join gives an empty result one
+    /// row, which is told by its lack of a number.
+    fn rows<const COLUMNS: usize>(
+        &self,
+        call: &str,
+        parameters: &[ParameterValue],
+    ) -> Result<Vec<Vec<DbValue>>, PgError> {
+        let columns = if COLUMNS == 0 { "ordinality" } else { "*" };
+        let statement = format!(
+            "SELECT {columns} FROM (SELECT) AS one LEFT JOIN {call} WITH ORDINALITY AS found ON true"
+        );
+        let mut rows = self.0.query(&statement, parameters)?.rows;
+        rows.retain_mut(|row| matches!(row.pop(), Some(DbValue::Int64(_))));
+        Ok(rows)
     }
 }
 

@@ -42,8 +42,7 @@ impl Guest for Store {
     fn scan(range: Range, reverse: bool, max_entries: u32, max_bytes: u32) -> Result<Vec<Entry>, Error> {
         let limits = [Boolean(reverse), Int64(max_entries.into()), Int64(max_bytes.into())];
         let parameters: Vec<_> = [Binary(range.start), Binary(range.end)].into_iter().chain(limits).collect();
-        let rows =
-            Database::borrow()?.read("SELECT * FROM tailrace_scan($1, $2, $3, $4, $5)", &parameters)?;
+        let rows = Database::borrow()?.read("tailrace_scan($1, $2, $3, $4, $5)", &parameters)?;
         let entry = |row: [Value; 2]| match row {
             [Some(key), Some(value)] => Ok(Entry { key, value }),
             _ => Err(malformed()),
@@ -58,10 +57,8 @@ impl Guest for Store {
     fn count(deltas: Vec<(Vec<u8>, i64)>) {
         let amounts: Vec<String> = deltas.iter().map(|(_, delta)| delta.to_string()).collect();
         let parameters = [list(deltas.iter().map(|(key, _)| Some(key))), Str(amounts.join(","))];
-        let statement = "SELECT FROM tailrace_count(tailrace_list($1), string_to_array($2, ',')::bigint[])";
-        if let Err(error) =
-            Database::borrow().and_then(|database| database.write::<0>(statement, &parameters))
-        {
+        let call = "tailrace_count(tailrace_list($1), string_to_array($2, ',')::bigint[])";
+        if let Err(error) = Database::borrow().and_then(|database| database.write::<0>(call, &parameters)) {
             eprintln!("usage counts were lost: {error}");
         }
     }
@@ -72,8 +69,7 @@ impl Guest for Store {
 }
 
 fn get(database: &Database, keys: &[Vec<u8>]) -> Result<Vec<Value>, Error> {
-    let rows =
-        database.read("SELECT * FROM tailrace_get(tailrace_list($1))", &[list(keys.iter().map(Some))])?;
+    let rows = database.read("tailrace_get(tailrace_list($1))", &[list(keys.iter().map(Some))])?;
     Ok(rows.into_iter().map(|[value]| value).collect())
 }
 
@@ -94,7 +90,7 @@ impl Transaction {
         let database = Database::borrow()?;
         if !CONTENDED.with_borrow(BTreeSet::is_empty) {
             let parameters = [holder(), CONTENDED.with_borrow(|keys| list(keys.iter().map(Some)))];
-            database.read::<0>("SELECT FROM tailrace_take_turn($1, tailrace_list($2))", &parameters)?;
+            database.read::<0>("tailrace_take_turn($1, tailrace_list($2))", &parameters)?;
             self.has_turn.set(true);
         }
         self.database.replace(Some(database.clone()));
@@ -131,9 +127,9 @@ impl GuestTransaction for Transaction {
             list(changes.clone().map(|(key, _)| Some(key))),
             list(changes.map(|(_, value)| value)),
         ];
-        let statement = "SELECT * FROM tailrace_commit($1, $2, tailrace_list($3), tailrace_list($4),
+        let call = "tailrace_commit($1, $2, tailrace_list($3), tailrace_list($4),
             tailrace_list($5), tailrace_list($6), tailrace_list($7), tailrace_list($8))";
-        let contended = database.write::<1>(statement, &parameters)?;
+        let contended = database.write::<1>(call, &parameters)?;
         this.has_turn.set(false);
         if contended.is_empty() {
             return Ok(());
@@ -147,7 +143,7 @@ impl Drop for Transaction {
     fn drop(&mut self) {
         if let (true, Some(database)) = (self.has_turn.get(), self.database.take()) {
             // If this fails, the turn ends by itself.
-            let _ = database.read::<0>("SELECT FROM tailrace_end_turn($1)", &[holder()]);
+            let _ = database.read::<0>("tailrace_end_turn($1)", &[holder()]);
         }
     }
 }
