@@ -143,7 +143,7 @@ impl Recorder {
         );
         paths.push(format!("/v1/streams/events/records?timestamp={}&count=1", START_MS + 30));
         paths.push(format!(
-            "/v1/metrics/{basin}?set=append-ops&start={}&end={}&interval=hour",
+            "/v1/metrics/{basin}?set=append-ops&start={}&end={}&interval=minute",
             START_MS / 1000,
             START_MS / 1000 + 60
         ));
@@ -195,6 +195,8 @@ async fn freeze_the_newest_format() {
     recorder.servers =
         [false, true].map(|is_secured| builder(is_secured).copy_of(&file(version, "db")).start());
     recorder.lines.clear();
+    // Past the minutes whose metrics are read, since new counts show only after a while.
+    recorder.now_ms += 180_000;
     recorder.add_one().await;
     recorder.append(BASINS[0].0, STREAMS[2], json!({ "records": [{}], "fencing_token": "other" })).await;
     recorder.append(BASINS[0].0, STREAMS[0], json!({ "records": [{ "body": "more" }] })).await;
