@@ -1,0 +1,2 @@
+def reconcile(request, theirs, mine):
+    return []
