@@ -1,0 +1,62 @@
+"""Sends the same seeded requests to Tailrace and to dynoxide, another DynamoDB server, and compares.
+
+Answers must be equal, errors of the same class, and the tables equal after each write. docs/compatibility.md
+explains each difference that is allowed. `SEEDS=200` runs more, and `-k` picks one.
+"""
+
+import os
+import socket
+import subprocess
+
+import boto3
+import botocore.config
+import pytest
+from botocore.exceptions import ClientError
+from harness.processes import free_port, program, wait_until
+from harness.random_items import Requests
+from harness.tables import create_table, index
+
+SEEDS = int(os.environ.get("SEEDS", 8))
+REQUESTS = 400
+
+
+@pytest.fixture(scope="module")
+def dynoxide(tmp_path_factory):
+    port = free_port()
+    command = [program("dynoxide"), "--host", "127.0.0.1", "--port", str(port)]
+    process = subprocess.Popen(command, cwd=tmp_path_factory.mktemp("dynoxide"), stdin=subprocess.DEVNULL)
+
+    def is_listening():
+        assert process.poll() is None, "dynoxide has stopped"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_until(is_listening, "dynoxide to start")
+        config = botocore.config.Config(retries={"total_max_attempts": 1}, proxies={})
+        session = boto3.Session("any", "any", region_name="us-east-1")
+        yield session.client("dynamodb", endpoint_url=f"http://127.0.0.1:{port}", config=config)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def in_order(value):
+    """Sorts sets, whose order is not specified."""
+    if isinstance(value, dict):
+        return {k: sorted(v) if k in ("SS", "NS", "BS") else in_order(v) for k, v in value.items()}
+    return [in_order(element) for element in value] if isinstance(value, list) else value
+
+
+def outcome(client, operation, request):
+    """What must be equal, and an error's text, which need not be."""
+    try:
+        answer, text = getattr(client, botocore.xform_name(operation))(**request), ""
+    except ClientError as error:
+        failure, text = error.response, str(error)
+        reasons = [(reason["Code"], in_order(reason.get("Item"))) for reason in failure.get("CancellationReasons", [])]
+        answer = {"Error": failure["Error"]["Code"], "Item": failure.get("Item"), "Reasons": reasons}
+    answer.pop("ResponseMetadata", None)
+    if operation == "Scan":
+        answer.get("Items", []).sort(key=lambda item: (item["pk"]["S"], item["sk"]["N"]))
+    return in_order(answer), text
