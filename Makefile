@@ -34,7 +34,7 @@ lint: wasm-target $(VENV)/pytest
 	cargo fmt --all --check
 	cargo clippy $(NATIVE) -p tailrace-precompile --all-targets -- -D warnings
 	cargo clippy -p tailrace-handler --all-targets -- -D warnings
-	cargo clippy $(COMPONENT) -p tailrace-handler -p tailrace-spin-sqlite -p tailrace-spin-postgres -- -D warnings
+	cargo clippy $(COMPONENT) -p tailrace-handler -p tailrace-spin-sqlite -p tailrace-spin-postgres -p tailrace-unruly -- -D warnings
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy examples

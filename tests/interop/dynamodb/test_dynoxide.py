@@ -54,9 +54,34 @@ def outcome(client, operation, request):
         answer, text = getattr(client, botocore.xform_name(operation))(**request), ""
     except ClientError as error:
         failure, text = error.response, str(error)
-        reasons = [(reason["Code"], in_order(reason.get("Item"))) for reason in failure.get("CancellationReasons", [])]
+        reasons = [
+            (reason["Code"], in_order(reason.get("Item")))
+            for reason in failure.get("CancellationReasons", [])
+        ]
         answer = {"Error": failure["Error"]["Code"], "Item": failure.get("Item"), "Reasons": reasons}
     answer.pop("ResponseMetadata", None)
     if operation == "Scan":
         answer.get("Items", []).sort(key=lambda item: (item["pk"]["S"], item["sk"]["N"]))
     return in_order(answer), text
+
+
+@pytest.mark.once_per_host
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_dynoxide_gives_the_same_answers(server, dynoxide, name, seed):
+    clients, requests = [server.aws("dynamodb"), dynoxide], Requests(seed, name)
+    indexes = {
+        "GlobalSecondaryIndexes": [index("global", "g", "r")],
+        "LocalSecondaryIndexes": [index("local", "pk", "r")],
+    }
+    for client in clients:
+        create_table(client, name, {"pk": "S", "sk": "N"}, {"g": "S", "r": "S"}, **indexes)
+    successes = 0
+    for step in range(REQUESTS):
+        operation, request = requests.next()
+        (ours, our_text), (theirs, their_text) = (outcome(client, operation, request) for client in clients)
+        successes += "Error" not in ours
+        assert ours == theirs, f"request {step}: {operation} {request}\n{our_text}\n{their_text}"
+        if operation not in ("GetItem", "Query", "Scan"):
+            ours, theirs = (outcome(client, "Scan", {"TableName": name}) for client in clients)
+            assert ours == theirs, f"after request {step}: {operation} {request}"
+    assert REQUESTS // 3 < successes < REQUESTS
