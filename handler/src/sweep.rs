@@ -35,7 +35,9 @@ pub fn slice(env: &Env) -> Result<bool, StoreError> {
     let keys: Vec<&[u8]> = entries.iter().map(|entry| entry.key.as_slice()).collect();
     env.transact(|tx| {
         tx.prefetch(&keys)?;
-        for key in &keys {
+        // The clock may have stepped back since the scan. A task that ran early would be spent for nothing.
+        let still_due = due::until(tx.now_ms());
+        for key in keys.iter().filter(|key| still_due.contains(key)) {
             // Another sweep may have got here first.
             if tx.get(key)?.is_none() {
                 continue;

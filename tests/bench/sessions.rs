@@ -55,6 +55,7 @@ fn bench(server: &Server, record_bytes: usize, plan: Plan) -> Result<String> {
 
 /// The figure that follows the last `label`.
 fn rate_mibps(output: &str, label: &str) -> Result<f64> {
-    let rate = output.rsplit_once(label).and_then(|(_, rest)| rest.split_once("MiB/s")?.0.trim().parse().ok());
+    let rate =
+        output.rsplit_once(label).and_then(|(_, rest)| rest.split_once("MiB/s")?.0.trim().parse().ok());
     rate.with_context(|| format!("`s2 bench` printed no rate after `{label}`: {output}"))
 }

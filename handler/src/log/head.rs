@@ -21,7 +21,7 @@ pub struct Head {
     pub closed: bool,
     /// At most 255 bytes.
     pub fencing_token: String,
-    /// The due time of the task that will free the newest records.
+    /// The due time of the task that will free the newest records, or 0 if there is none.
     pub(super) reclaim_due_ms: u64,
     /// The usage subject, besides the log itself, that its storage counts towards.
     pub(super) owner: u64,

@@ -47,7 +47,9 @@ impl Writer {
         write: impl FnOnce(&mut Vec<u8>),
     ) -> Result<Position, StoreError> {
         let at = Position { timestamp: timestamp.max(self.head.tail.timestamp), ..self.head.tail };
-        let (expires_at_ms, due_ms) = reclaim::expiry(tx.now_ms(), retention);
+        // A clock that steps back must not make a record expire before the ones ahead of it.
+        self.head.last_append_ms = self.head.last_append_ms.max(tx.now_ms());
+        let (expires_at_ms, due_ms) = reclaim::expiry(self.head.last_append_ms, retention);
         if due_ms != self.head.reclaim_due_ms {
             // A task frees a chunk for its last record's sake, so no earlier one may outlive that.
             if due_ms < self.head.reclaim_due_ms {
@@ -58,7 +60,6 @@ impl Writer {
         let head = &mut self.head;
         chunk::push(&mut head.open_chunk, at, expires_at_ms, metered_bytes, write);
         head.tail = Position { seq_num: at.seq_num + 1, ..at };
-        head.last_append_ms = head.last_append_ms.max(tx.now_ms());
         head.latest_expiry_ms = head.latest_expiry_ms.max(expires_at_ms);
         head.reclaim_due_ms = due_ms;
         head.written_bytes += u64::from(metered_bytes);

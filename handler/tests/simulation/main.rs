@@ -86,6 +86,14 @@ fn the_handler_agrees_with_the_model() {
 }
 
 #[test]
+fn a_stalled_request_or_a_clock_that_steps_back_leaks_no_chunk_and_skips_no_record() {
+    // These seeds bring about races that the quick ones miss.
+    for seed in [30, 65, 441] {
+        simulate(seed);
+    }
+}
+
+#[test]
 fn a_seed_replays_call_for_call() {
     let history = simulate(1).history;
     assert_eq!(simulate(1).history, history);

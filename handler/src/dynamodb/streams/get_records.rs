@@ -89,7 +89,9 @@ impl Page<'_> {
     fn pass_gap(&mut self, seq_num: u64) -> Result<bool, Error> {
         if seq_num > self.next.seq_num && !self.next.at_horizon {
             // A trim or a sweep may have made the gap since the page began, so this looks afresh.
-            let oldest = Reader::open(self.env, self.shard.log)?.first_retained(0, self.env.now_ms())?;
+            // A clock that has stepped back meanwhile must not bring back what the page took for expired.
+            let now_ms = self.env.now_ms().max(self.next.issued_at_ms);
+            let oldest = Reader::open(self.env, self.shard.log)?.first_retained(0, now_ms)?;
             if oldest.is_none_or(|oldest| oldest > self.next.seq_num) {
                 return if self.records == 0 { Err(trimmed()) } else { Ok(false) };
             }
