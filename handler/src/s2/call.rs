@@ -39,7 +39,6 @@ pub enum Media {
 pub struct RecordHeaders<'a> {
     /// `s2-stream-config`: what to create the stream with, if this request is the one to create it.
     pub config: PartialConfig,
-    pub format: Format,
     pub key: Option<KeyText<'a>>,
 }
 
@@ -58,9 +57,13 @@ impl<'a> Call<'a> {
     pub fn record_headers(&self) -> Result<RecordHeaders<'a>> {
         Ok(RecordHeaders {
             config: self.header("s2-stream-config", PartialConfig::from_header)?.unwrap_or_default(),
-            format: self.header("s2-format", Format::from_header)?.unwrap_or_default(),
             key: self.header("s2-encryption-key", KeyText::from_header)?,
         })
+    }
+
+    /// How JSON carries bytes. Other encodings do not look at this header.
+    pub fn format(&self) -> Result<Format> {
+        Ok(self.header("s2-format", Format::from_header)?.unwrap_or_default())
     }
 
     pub fn request_token(&self) -> Result<Option<&'a str>> {

@@ -120,6 +120,10 @@ fn a_bad_encoding_is_refused_by_name() {
         assert_eq!(server.send(APPEND, &[header], body).outcome(), outcome, "{header:?}");
     }
     assert_eq!(server.tail(), 0);
+    // Only JSON has a format.
+    server
+        .send(APPEND, &[("content-type", "application/protobuf"), ("s2-format", "hex")], [0x0a, 0])
+        .bytes(200);
 }
 
 #[test]

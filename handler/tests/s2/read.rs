@@ -126,7 +126,7 @@ fn events_carry_ids_that_add_up_over_reconnects() {
         ("2,0,99", "data: [DONE]\n\n".into()),
     ] {
         let answer = server.send(
-            "GET /streams/s/records?timestamp=0&count=8&bytes=95",
+            "GET /streams/s/records?timestamp=40&until=40&count=8&bytes=95",
             &[SSE, ("last-event-id", last_id)],
             "",
         );

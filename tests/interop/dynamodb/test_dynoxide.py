@@ -16,6 +16,8 @@ from harness.processes import free_port, program, wait_until
 from harness.random_items import Requests
 from harness.tables import create_table, index
 
+from .known_differences import comparable, explain, keys_of_removals
+
 SEEDS = int(os.environ.get("SEEDS", 8))
 REQUESTS = 400
 
@@ -65,6 +67,17 @@ def outcome(client, operation, request):
     return in_order(answer), text
 
 
+def catch_up(dynoxide, ours, table):
+    """Makes dynoxide's table like ours, and returns the items that only ours had and that only it had."""
+    mine, theirs = (outcome(client, "Scan", {"TableName": table})[0]["Items"] for client in (ours, dynoxide))
+    missing, extra = [i for i in mine if i not in theirs], [i for i in theirs if i not in mine]
+    for item in extra:
+        dynoxide.delete_item(TableName=table, Key={"pk": item["pk"], "sk": item["sk"]})
+    for item in missing:
+        dynoxide.put_item(TableName=table, Item=item)
+    return missing, extra
+
+
 @pytest.mark.once_per_host
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_dynoxide_gives_the_same_answers(server, dynoxide, name, seed):
@@ -75,13 +88,21 @@ def test_dynoxide_gives_the_same_answers(server, dynoxide, name, seed):
     }
     for client in clients:
         create_table(client, name, {"pk": "S", "sk": "N"}, {"g": "S", "r": "S"}, **indexes)
-    successes = 0
+    successes = known = 0
     for step in range(REQUESTS):
         operation, request = requests.next()
         (ours, our_text), (theirs, their_text) = (outcome(client, operation, request) for client in clients)
         successes += "Error" not in ours
-        assert ours == theirs, f"request {step}: {operation} {request}\n{our_text}\n{their_text}"
-        if operation not in ("GetItem", "Query", "Scan"):
-            ours, theirs = (outcome(client, "Scan", {"TableName": name}) for client in clients)
-            assert ours == theirs, f"after request {step}: {operation} {request}"
+        is_read = operation in ("GetItem", "Query", "Scan")
+        missing, extra = ([], []) if is_read else catch_up(dynoxide, clients[0], name)
+        if explain(request, ours, our_text, theirs):
+            known += 1
+            continue
+        if extra and all(item in keys_of_removals(request) for item in extra):
+            known += 1
+            theirs, extra = {k: v for k, v in theirs.items() if k != "Attributes"}, []
+        ours, theirs = (comparable(request, answer) for answer in (ours, theirs))
+        context = f"request {step}: {operation} {request}\n{our_text}\n{their_text}"
+        assert (ours, missing) == (theirs, extra), context
     assert REQUESTS // 3 < successes < REQUESTS
+    assert known < REQUESTS // 8

@@ -64,17 +64,6 @@ def ask(client: httpx.Client, request: Request) -> dict[str, Any]:
     return answer(client.request(request.method, request.path, headers=headers, content=request.body))
 
 
-def settle(client: httpx.Client, request: Request) -> None:
-    """Waits for a deletion, which each server finishes in its own time."""
-    listing = "/v1/basins" if request.path.startswith("/v1/basins") else "/v1/streams"
-
-    def is_purged() -> bool:
-        page = client.get(listing, headers=request.headers).raise_for_status().json()
-        return not any(each["deleted_at"] for each in page[listing.removeprefix("/v1/")])
-
-    wait_until(is_purged, f"{client.base_url} to finish {request}", timeout_secs=120)
-
-
 def run_episode(lite: httpx.Client, ours: Server, seed: int, tally: collections.Counter[str]) -> bool:
     """Stops at the first difference, since the two servers may hold different data from there on."""
     requests = Requests(str(seed), f"episode-{seed}-basin")
@@ -82,14 +71,14 @@ def run_episode(lite: httpx.Client, ours: Server, seed: int, tally: collections.
         request = requests.next() if step else requests.first()
         theirs, mine = ask(lite, request), ask(ours.http, request)
         tally[f"status {theirs['status']}"] += 1
-        tally.update(reconcile(request, theirs, mine))
+        tally.update(reconcile(theirs, mine))
         if theirs != mine:
             print(f"seed {seed}, request {step}: {request!s:.1500}")
             print(f"  lite: {theirs!s:.1500}\n  ours: {mine!s:.1500}")
             return False
         if request.method == "DELETE" and mine["status"] == 202:
-            ours.sweep()
-            settle(lite, request)
+            # Each server finishes a deletion in its own time, which for lite can be a minute.
+            break
     return True
 
 

@@ -85,7 +85,7 @@ def test_bench_reads_back_what_it_wrote(secured_server, s2, name):
 
 def test_an_issued_token_works_within_its_scope_until_it_is_revoked(secured_server, s2, name):
     basin = Basin(secured_server, name, create_stream_on_append=True)
-    scope = f"--basins ={name} --streams tenant/ --op-groups stream=rw"
+    scope = f"--basins-exact {name} --streams-prefix tenant/ --op-group-perms stream=rw"
     token = s2(f"issue-access-token {name} {scope} --expires-in 1h --auto-prefix-streams").strip()
     assert name in s2(f"list-access-tokens --prefix {name}")
 

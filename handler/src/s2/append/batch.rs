@@ -139,7 +139,7 @@ impl Builder {
 fn command(name: &[u8], body: &[u8]) -> Result<Command, String> {
     match name {
         b"fence" => str::from_utf8(body)
-            .map_err(|_| "fencing token must be valid UTF-8".to_owned())
+            .map_err(|_| "invalid UTF-8".to_owned())
             .and_then(fencing_token)
             .map(Command::Fence)
             .map_err(|reason| format!("invalid `fence` command: {reason}")),

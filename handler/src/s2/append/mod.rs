@@ -17,7 +17,7 @@ pub fn append<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'a>> {
     let batch = match call.media("content-type") {
         Media::Session => return session::open(call, address, headers),
         Media::Protobuf => decode::protobuf(&call.bytes(body, Code::BadProto)?, Code::BadProto)?,
-        _ => decode::json(&call.json_text(body)?, headers.format)?,
+        _ => decode::json(&call.json_text(body)?, call.format()?)?,
     };
     batch.authorize(&call.caller)?;
     // A refusal travels inside `Ok`, so that a stream that this request has created stays.

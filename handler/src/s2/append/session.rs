@@ -31,7 +31,7 @@ struct Session<'a> {
 
 /// Finds or creates the stream, so that the response headers need not wait for a frame.
 pub fn open<'a>(call: Call<'a>, address: Address, headers: RecordHeaders<'a>) -> Result<Response<'a>> {
-    let RecordHeaders { config, key, .. } = headers;
+    let RecordHeaders { config, key } = headers;
     let stream = call
         .env
         .transact(|tx| streams::get_or_create(tx, &address, &config, |basin| basin.create_on_append))?;

@@ -35,9 +35,9 @@ pub fn read<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
     let (env, headers, address) = (call.env, call.record_headers()?, call.address()?);
     let encoding = match (call.media("content-type"), call.media("accept")) {
         (Media::Session, _) => Encoding::Frames,
-        (_, Media::EventStream) => Encoding::Events(headers.format),
+        (_, Media::EventStream) => Encoding::Events(call.format()?),
         (_, Media::Protobuf) => Encoding::Protobuf,
-        _ => Encoding::Json(headers.format),
+        _ => Encoding::Json(call.format()?),
     };
     let plan = Plan::parse(&call, encoding)?;
     let stream = find(env, &address, &headers.config)?;

@@ -68,10 +68,10 @@ impl Plan {
         if starts.next().is_some() {
             return Err(Code::Invalid.with("only one of seq_num, timestamp, or tail_offset can be provided"));
         }
+        let (start, delivered) = resumed.unwrap_or((start, Amount::default()));
         if matches!((start, until), (Start::Timestamp(timestamp), Some(until)) if timestamp >= until) {
             return Err(Code::Invalid.with("start `timestamp` exceeds or equal to `until`"));
         }
-        let (start, delivered) = resumed.unwrap_or((start, Amount::default()));
         let left = |limit: Option<u64>, used| limit.map_or(u64::MAX, |limit| limit.saturating_sub(used));
         let is_endless = encoding.is_session() && count.or(bytes).or(until).is_none();
         let wait_ms = match wait_secs {
