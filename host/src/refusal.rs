@@ -5,6 +5,8 @@ use http::{HeaderMap, HeaderValue, Response, StatusCode};
 
 use crate::runtime::ResponseBody;
 
+const INTERNAL_ERROR: &str = "com.amazonaws.dynamodb.v20120810#InternalServerError";
+
 #[derive(Clone, Copy, Debug)]
 pub enum Refusal {
     NoHost,
@@ -14,6 +16,8 @@ pub enum Refusal {
     TooManyRequests,
     /// The handler trapped, so nothing is known of what it did.
     HandlerFailed,
+    /// A commit failed after the handler had gone on from it.
+    StoreFailed,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +41,7 @@ impl Refusal {
             Self::TooManyConnections => "the server has too many connections; try again shortly",
             Self::TooManyRequests => "the server has too many requests under way; try again shortly",
             Self::HandlerFailed => "the handler failed; the server's log says why",
+            Self::StoreFailed => "a write to the database failed; the server's log says why",
         };
         let (s2, dynamodb) = match self {
             Self::NoHost => ((400, "bad_header"), (400, "com.amazon.coral.validate#ValidationException")),
@@ -49,9 +54,8 @@ impl Refusal {
             Self::TooManyConnections | Self::TooManyRequests => {
                 ((429, "rate_limited"), (400, "com.amazonaws.dynamodb.v20120810#ThrottlingException"))
             }
-            Self::HandlerFailed => {
-                ((500, "other"), (500, "com.amazonaws.dynamodb.v20120810#InternalServerError"))
-            }
+            Self::HandlerFailed => ((500, "other"), (500, INTERNAL_ERROR)),
+            Self::StoreFailed => ((500, "storage"), (500, INTERNAL_ERROR)),
         };
         let ((status, code), member, content_type) = match protocol {
             Protocol::S2 => (s2, "code", "application/json"),

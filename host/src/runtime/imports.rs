@@ -34,8 +34,28 @@ pub fn add_to_linker(linker: &mut Linker<State>) -> Result<()> {
 
 type Answer<T> = std::result::Result<T, wit::Error>;
 
+impl State {
+    /// Comes before each call that could show whether the guest's last commit is durable yet.
+    async fn settle(&mut self) -> Answer<()> {
+        match &self.gate {
+            Some(gate) => Ok(gate.settle().await?),
+            None => Ok(()),
+        }
+    }
+
+    async fn commit_at_gate(&mut self, transaction: Box<dyn Transaction>, writes: Writes) -> Answer<()> {
+        let Some(gate) = &self.gate else { return Ok(transaction.commit(writes).await?) };
+        gate.settle().await?;
+        match transaction.submit(writes).await? {
+            Some(ticket) => Ok(gate.hold(ticket).await?),
+            None => Ok(()),
+        }
+    }
+}
+
 impl wit::Host for State {
     async fn get(&mut self, keys: Vec<Vec<u8>>) -> Answer<Vec<Value>> {
+        self.settle().await?;
         Ok(self.shared.options.store.get(keys).await?)
     }
 
@@ -46,12 +66,14 @@ impl wit::Host for State {
         max_entries: u32,
         max_bytes: u32,
     ) -> Answer<Vec<wit::Entry>> {
+        self.settle().await?;
         let scan = Scan { range: range.into(), reverse, max_entries, max_bytes };
         let entries = self.shared.options.store.scan(scan).await?;
         Ok(entries.into_iter().map(|Entry { key, value }| wit::Entry { key, value }).collect())
     }
 
     async fn watch(&mut self, key: Vec<u8>, seen: Value, timeout_ms: u32) -> Answer<Value> {
+        self.settle().await?;
         let store = &self.shared.options.store;
         if let Some(client) = &mut self.client {
             tokio::select! {
@@ -67,7 +89,10 @@ impl wit::Host for State {
     }
 
     fn count(&mut self, deltas: Vec<(Vec<u8>, i64)>) {
-        self.shared.options.store.count(deltas);
+        match &self.gate {
+            Some(gate) => gate.count(deltas),
+            None => self.shared.options.store.count(deltas),
+        }
     }
 
     fn draining(&mut self) -> bool {
@@ -85,6 +110,9 @@ impl wit::HostTransaction for State {
         this: Resource<OpenTransaction>,
         keys: Vec<Vec<u8>>,
     ) -> Result<Answer<Vec<Value>>> {
+        if let Err(error) = self.settle().await {
+            return Ok(Err(error));
+        }
         Ok(self.table.get_mut(&this)?.0.get(keys).await.map_err(Into::into))
     }
 
@@ -94,7 +122,8 @@ impl wit::HostTransaction for State {
             deletes: writes.deletes,
             puts: writes.puts.into_iter().map(|wit::Entry { key, value }| Entry { key, value }).collect(),
         };
-        Ok(self.table.delete(this)?.0.commit(writes).await.map_err(Into::into))
+        let transaction = self.table.delete(this)?.0;
+        Ok(self.commit_at_gate(transaction, writes).await)
     }
 
     fn drop(&mut self, this: Resource<OpenTransaction>) -> Result<()> {

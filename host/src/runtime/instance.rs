@@ -21,10 +21,16 @@ use wasmtime_wasi_http::{
 };
 
 use super::bodies::Trapped;
+use super::gate::Gate;
 use super::{Options, TICK, imports};
 use crate::limits;
 
-pub type Respond = oneshot::Sender<Result<Response<WasiBody>, ErrorCode>>;
+/// A request's way back to its client.
+pub struct Reply {
+    pub respond: oneshot::Sender<Result<Response<WasiBody>, ErrorCode>>,
+    pub client: oneshot::Sender<Trapped>,
+    pub gate: Arc<Gate>,
+}
 
 /// What all instances have in common.
 pub struct Shared {
@@ -64,6 +70,7 @@ impl Template {
             shared: self.shared.clone(),
             table: ResourceTable::new(),
             client: None,
+            gate: None,
             wasi: wasi.build(),
             http: WasiHttpCtx::new(),
             hooks: NoOutboundHttp,
@@ -111,14 +118,13 @@ impl Instance {
     pub async fn handle<B>(
         &mut self,
         request: Request<B>,
-        respond: Respond,
-        client: oneshot::Sender<Trapped>,
+        Reply { respond, client, gate }: Reply,
     ) -> Result<()>
     where
         B: Body<Data = Bytes, Error = Error> + Send + 'static,
     {
         let state = self.store.data_mut();
-        state.client = Some(client);
+        (state.client, state.gate) = (Some(client), Some(gate));
         let request = state.http().new_incoming_request(Scheme::Http, request)?;
         let outparam = state.http().new_response_outparam(respond)?;
         self.store.set_epoch_deadline(1);
@@ -136,6 +142,7 @@ impl Instance {
             })
             .await
         };
+        self.store.data_mut().gate = None;
         if let Some(client) = self.store.data_mut().client.take().filter(|_| outcome.is_err()) {
             _ = client.send(Trapped);
         }
@@ -148,6 +155,8 @@ pub struct State {
     pub table: ResourceTable,
     /// Closed once the current request's client has left.
     pub client: Option<oneshot::Sender<Trapped>>,
+    /// The current request's.
+    pub gate: Option<Arc<Gate>>,
     wasi: WasiCtx,
     http: WasiHttpCtx,
     hooks: NoOutboundHttp,

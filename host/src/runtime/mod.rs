@@ -1,6 +1,7 @@
 //! Runs the handler: each request has an instance to itself, and instances are reused.
 
 mod bodies;
+mod gate;
 mod imports;
 mod instance;
 mod pool;
@@ -24,7 +25,8 @@ use wasmtime::{Config, Engine};
 pub use wasmtime_wasi::HostWallClock;
 
 use self::bodies::RequestBody;
-use self::instance::Template;
+use self::gate::Gate;
+use self::instance::{Reply, Template};
 use self::pool::Pool;
 use crate::limits;
 use crate::metrics::METRICS;
@@ -56,7 +58,7 @@ impl Options {
     }
 }
 
-/// The other end of a connection. A request holds a clone for as long as its instance runs.
+/// The other end of a connection. A request holds a clone until it is answered and its guest has ended.
 pub struct Peer {
     address: HeaderValue,
 }
@@ -70,6 +72,7 @@ impl Peer {
 
 pub struct Runtime {
     pool: Arc<Pool>,
+    store: Arc<dyn Store>,
     draining: CancellationToken,
     /// Guests that run on after their response has started, or their client has left.
     detached: TaskTracker,
@@ -87,7 +90,7 @@ impl Runtime {
         #[allow(unsafe_code, reason = "the machine code is our own build's, and part of this binary")]
         let component = unsafe { Component::deserialize(&engine, precompiled)? };
         let draining = CancellationToken::new();
-        let max_instances = options.max_instances;
+        let (max_instances, store) = (options.max_instances, options.store.clone());
         let pool = Arc::new(Pool::new(Template::new(&component, options, draining.clone())?, max_instances));
 
         // A thread, since a task would not run while guests occupy every worker.
@@ -100,7 +103,7 @@ impl Runtime {
                 std::thread::sleep(TICK);
             }
         })?;
-        Ok(Arc::new(Self { pool, draining, detached: TaskTracker::new() }))
+        Ok(Arc::new(Self { pool, store, draining, detached: TaskTracker::new() }))
     }
 
     /// Once this is cancelled, sessions wind up and waiting request bodies end.
@@ -145,9 +148,11 @@ impl Runtime {
 
         let (respond, mut response) = oneshot::channel();
         let (client, presence) = oneshot::channel();
+        let gate = Gate::new(self.store.clone());
+        let (reply, guests_peer) = (Reply { respond, client, gate: gate.clone() }, peer.clone());
         let guest = async move {
-            let _held = (peer, METRICS.requests.raise());
-            lease.run(request, respond, client).await;
+            let _held = (guests_peer, METRICS.requests.raise());
+            lease.run(request, reply).await;
         };
         // The guest runs in this task, which saves a hand-over. For most requests it ends here too.
         let mut guest = Detachable { guest: Some(Box::pin(guest)), tracker: &self.detached };
@@ -155,10 +160,10 @@ impl Runtime {
             guest.advance(context);
             Pin::new(&mut response).poll(context)
         });
-        match response.await {
-            Ok(Ok(response)) => Ok(response.map(|body| ResponseBody::from_guest(body, presence))),
-            _ => Err(Refusal::HandlerFailed),
-        }
+        let Ok(Ok(response)) = response.await else { return Err(Refusal::HandlerFailed) };
+        drop(guest);
+        gate.open().await.map_err(|_| Refusal::StoreFailed)?;
+        Ok(response.map(|body| ResponseBody::from_guest(body, presence)))
     }
 }
 

@@ -8,10 +8,9 @@ use bytes::Bytes;
 use http::Request;
 use hyper::body::Body;
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::bodies::Trapped;
-use super::instance::{Instance, Respond, Template};
+use super::instance::{Instance, Reply, Template};
 use crate::limits;
 use crate::metrics::METRICS;
 
@@ -83,7 +82,7 @@ fn grown_bytes(instance: &Instance) -> usize {
 
 impl Lease {
     /// Runs a request to its end. An instance that traps is dropped, and takes no other request with it.
-    pub async fn run<B>(self, request: Request<B>, respond: Respond, client: oneshot::Sender<Trapped>)
+    pub async fn run<B>(self, request: Request<B>, reply: Reply)
     where
         B: Body<Data = Bytes, Error = wasmtime_wasi_http::Error> + Send + 'static,
     {
@@ -92,7 +91,7 @@ impl Lease {
                 Some(instance) => instance,
                 None => Box::pin(self.pool.template.instantiate()).await?,
             };
-            instance.handle(request, respond, client).await.map(|()| instance)
+            instance.handle(request, reply).await.map(|()| instance)
         };
         match outcome.await {
             Ok(instance) => self.pool.keep(instance),

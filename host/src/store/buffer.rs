@@ -21,6 +21,11 @@ impl Ticket {
         self.0.wait().await.clone()
     }
 
+    /// `None` until the group has ended.
+    pub fn outcome(&self) -> Option<&Result<()>> {
+        self.0.get()
+    }
+
     pub fn settle(&self, outcome: Result<()>) {
         _ = self.0.set(outcome);
     }

@@ -11,6 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub use buffer::Ticket;
 
 pub type Value = Option<Vec<u8>>;
 pub type Result<T> = std::result::Result<T, Error>;
@@ -92,6 +93,11 @@ pub trait Transaction: Send {
     async fn get(&mut self, keys: Vec<Vec<u8>>) -> Result<Vec<Value>>;
 
     async fn commit(self: Box<Self>, writes: Writes) -> Result<()>;
+
+    /// Like `commit`, but once only a fault can undo the writes, it may leave the wait to the caller.
+    async fn submit(self: Box<Self>, writes: Writes) -> Result<Option<Ticket>> {
+        self.commit(writes).await.map(|()| None)
+    }
 }
 
 pub fn is_postgres(location: &str) -> bool {

@@ -34,7 +34,7 @@ def comparable(request, answer):
 
 
 def keys_of_removals(request):
-    """The keys of the updates that only take attributes away. Of a missing item, dynoxide makes an empty one."""
+    """The keys of updates that only take attributes away. If the item is missing, dynoxide makes one."""
     updates = [item["Update"] for item in request.get("TransactItems", []) if "Update" in item] or [request]
     return [update["Key"] for update in updates if only_removes(update)]
 

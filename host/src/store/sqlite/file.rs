@@ -21,6 +21,8 @@ pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
         let lock = lock(path)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
 
+        // This only affects a new file. A chunk of records then spans a few pages, not dozens.
+        connection.execute_batch("PRAGMA page_size = 16384")?;
         let mode: String = connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
         ensure!(mode == "wal", "its file system does not support SQLite's write-ahead log");
         connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; BEGIN IMMEDIATE")?;

@@ -194,14 +194,23 @@ impl Transaction for SqliteTransaction {
     }
 
     async fn commit(self: Box<Self>, writes: Writes) -> Result<()> {
+        match self.submit(writes).await? {
+            Some(ticket) => ticket.wait().await,
+            None => Ok(()),
+        }
+    }
+
+    async fn submit(self: Box<Self>, writes: Writes) -> Result<Option<Ticket>> {
         let Self { shared, turn, reads, .. } = *self;
         let only_read = writes.is_empty();
         let way = if turn.is_some() || only_read { None } else { shared.turns.give_way().await };
         let ticket = shared.submit(&reads, writes)?;
         drop((way, turn, reads));
-        let Some(ticket) = ticket else { return Ok(()) };
-        // A transaction that only read can simply be run again, whatever became of the group.
-        ticket.wait().await.map_err(|error| if only_read { Error::Conflict } else { error })
+        match ticket {
+            // A transaction that only read can simply be run again, whatever became of the group.
+            Some(ticket) if only_read => ticket.wait().await.map(|()| None).map_err(|_| Error::Conflict),
+            ticket => Ok(ticket),
+        }
     }
 }
 

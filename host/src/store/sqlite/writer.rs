@@ -20,8 +20,7 @@ const DELETE_RANGE: &str = "DELETE FROM tailrace_entries WHERE key >= ? AND key 
 const COUNT: &str = "INSERT INTO tailrace_entries (key, value) VALUES (?1, CAST(?2 AS BLOB))
     ON CONFLICT (key) DO UPDATE SET value = CAST(CAST(CAST(value AS INTEGER) + ?2 AS INTEGER) AS BLOB)";
 
-const TUNING: &str =
-    "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864";
+const TUNING: &str = "PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864";
 
 pub struct Writer {
     shared: Arc<Shared>,
