@@ -3,6 +3,7 @@
 
 mod append_sessions;
 mod client;
+mod durability;
 mod following;
 mod growth;
 mod stream_config;

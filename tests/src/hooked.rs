@@ -1,10 +1,10 @@
-//! A store that lets a test act between two of a request's reads.
+//! A store that lets a test act between two of a request's reads, and decide how a commit's sync ends.
 
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use tailrace::store::{Entry, Result, Scan, Store, Transaction, Value};
+use tailrace::store::{Entry, Result, Scan, Store, Ticket, Transaction, Value, Writes};
 
 type Action = Pin<Box<dyn Future<Output = ()> + Send>>;
 
@@ -12,11 +12,17 @@ pub struct Hooked {
     inner: Arc<dyn Store>,
     /// The reads still to pass, and what to do then.
     hook: Mutex<Option<(usize, Action)>>,
+    next_sync: Mutex<Option<Ticket>>,
 }
 
 impl Hooked {
     pub(crate) fn new(inner: Arc<dyn Store>) -> Self {
-        Self { inner, hook: Mutex::new(None) }
+        Self { inner, hook: Mutex::new(None), next_sync: Mutex::new(None) }
+    }
+
+    /// The next transaction's commit writes nothing, and ends as and when the caller settles this.
+    pub fn stall_next_commit(&self) -> Ticket {
+        self.next_sync.lock().unwrap().insert(Ticket::default()).clone()
     }
 
     /// Runs `action` once the `nth` durable `get` or `scan` from now, counting from 0, has its result,
@@ -57,7 +63,11 @@ impl Store for Hooked {
     }
 
     fn begin(&self, conflicts: u32) -> Box<dyn Transaction> {
-        self.inner.begin(conflicts)
+        let inner = self.inner.begin(conflicts);
+        match self.next_sync.lock().unwrap().take() {
+            Some(sync) => Box::new(Stalled { inner, sync }),
+            None => inner,
+        }
     }
 
     fn count(&self, deltas: Vec<(Vec<u8>, i64)>) {
@@ -66,5 +76,25 @@ impl Store for Hooked {
 
     async fn close(&self) {
         self.inner.close().await;
+    }
+}
+
+struct Stalled {
+    inner: Box<dyn Transaction>,
+    sync: Ticket,
+}
+
+#[async_trait]
+impl Transaction for Stalled {
+    async fn get(&mut self, keys: Vec<Vec<u8>>) -> Result<Vec<Value>> {
+        self.inner.get(keys).await
+    }
+
+    async fn commit(self: Box<Self>, _: Writes) -> Result<()> {
+        self.sync.wait().await
+    }
+
+    async fn submit(self: Box<Self>, _: Writes) -> Result<Option<Ticket>> {
+        Ok(Some(self.sync))
     }
 }

@@ -49,9 +49,7 @@ impl Gate {
         let Some(commit) = self.held.lock().commit.clone() else { return Ok(()) };
         // The guest has gone on from this commit, so it is too late to try again, whatever the cause.
         commit.wait().await.map_err(|error| Error::Failed(error.to_string()))?;
-        let mut held = self.held.lock();
-        // The guest and the response may both have waited, and the guest may have committed again since.
-        held.commit.take_if(|newest| newest.outcome() == Some(&Ok(())));
+        self.held.lock().commit = None;
         Ok(())
     }
 

@@ -9,8 +9,8 @@ use std::time::Duration;
 use tokio::sync::{OwnedRwLockWriteGuard, RwLock, RwLockReadGuard};
 use tokio::time::timeout;
 
-/// A plain retry nearly always succeeds, and costs others nothing.
-const CONFLICTS_BEFORE_A_TURN: u32 = 2;
+/// A plain retry nearly always succeeds, and costs others nothing. Frequent turns would form a convoy.
+const CONFLICTS_BEFORE_A_TURN: u32 = 5;
 const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
@@ -22,6 +22,8 @@ impl Turns {
     /// Takes a turn if one is owed. Hold it from before the first read until the commit is buffered.
     pub async fn take(&self, conflicts: u32) -> Option<Turn> {
         if conflicts < CONFLICTS_BEFORE_A_TURN {
+            // What is read during another's turn would be stale by the time it could be committed.
+            drop(self.give_way().await);
             return None;
         }
         timeout(PATIENCE, self.0.clone().write_owned()).await.ok()
