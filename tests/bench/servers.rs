@@ -127,8 +127,17 @@ impl Server {
 
     /// The most resident memory that the process has had. Only Linux tells.
     pub fn peak_memory_mib(&self) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap_or_default();
-        let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        self.memory_mib("status", "VmHWM:")
+    }
+
+    /// Its resident memory now, with a page that many instances map counted once and not once for each.
+    pub fn proportional_memory_mib(&self) -> f64 {
+        self.memory_mib("smaps_rollup", "Pss:")
+    }
+
+    fn memory_mib(&self, file: &str, label: &str) -> f64 {
+        let text = fs::read_to_string(format!("/proc/{}/{file}", self.child.id())).unwrap_or_default();
+        let kib = text.lines().find_map(|line| line.strip_prefix(label)?.strip_suffix("kB"));
         kib.and_then(|kib| kib.trim().parse().ok()).unwrap_or(f64::NAN) / 1024.0
     }
 }
