@@ -75,7 +75,7 @@ def test_failed_syncs_and_writes_are_reported_and_lose_nothing(launch, fault):
 def test_no_client_hears_of_a_record_before_it_is_synced(launch, tmp_path):
     # Slow syncs leave a wide gap for an early answer to fall into.
     trace = tmp_path / "trace"
-    options = ["-f", "-y", "-s", "9000", "-o", trace, "-etrace=pwrite64,fdatasync,write,writev,sendto"]
+    options = ["-f", "-y", "-s", "20000", "-o", trace, "-etrace=pwrite64,fdatasync,write,writev,sendto"]
     server = launch(prefix=[program("strace"), *options, "-einject=fdatasync:delay_enter=30000"])
     create_stream(server)
     done = threading.Event()

@@ -162,7 +162,7 @@ impl Runtime {
         });
         let Ok(Ok(response)) = response.await else { return Err(Refusal::HandlerFailed) };
         drop(guest);
-        gate.open().await.map_err(|_| Refusal::StoreFailed)?;
+        gate.open().await.map_err(|error| Refusal::StoreFailed(error.to_string()))?;
         Ok(response.map(|body| ResponseBody::from_guest(body, presence)))
     }
 }
