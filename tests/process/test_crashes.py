@@ -72,6 +72,18 @@ def test_failed_syncs_and_writes_are_reported_and_lose_nothing(launch, fault):
     workload.check(server.start())
 
 
+def test_what_a_killed_server_left_in_the_log_is_synced_before_the_next_one_answers(launch, tmp_path):
+    server, trace = launch(database=tmp_path / "left.db"), tmp_path / "trace"
+    create_stream(server)
+    append(server, "left-behind").raise_for_status()
+    server.kill()
+    server.prefix = [program("strace"), "-f", "-y", "-o", trace, "-etrace=fdatasync,write,writev,sendto"]
+    assert read_bodies(server.start()) == ["left-behind"]
+    server.stop()
+    before_any_answer = trace.read_text().partition("HTTP/1.1")[0]
+    assert re.search(r"fdatasync\(\d+<[^>]*/left\.db>", before_any_answer)
+
+
 def test_no_client_hears_of_a_record_before_it_is_synced(launch, tmp_path):
     # Slow syncs leave a wide gap for an early answer to fall into.
     trace = tmp_path / "trace"

@@ -25,7 +25,9 @@ pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
         connection.execute_batch("PRAGMA page_size = 16384")?;
         let mode: String = connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
         ensure!(mode == "wal", "its file system does not support SQLite's write-ahead log");
-        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; BEGIN IMMEDIATE")?;
+        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+        sync_recovered_log(&connection, path)?;
+        connection.execute_batch("BEGIN IMMEDIATE")?;
         if !is_set_up(&connection)? {
             connection.execute_batch(SCHEMA)?;
         }
@@ -33,6 +35,17 @@ pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
         Ok((connection, lock))
     };
     open().with_context(|| format!("cannot open the database {}", path.display()))
+}
+
+/// After a crash SQLite shows every whole commit in its log, even one whose sync never ran or failed.
+fn sync_recovered_log(connection: &Connection, path: &Path) -> Result<()> {
+    // A checkpoint writes the pages again, which a sync alone would not do after a failed one.
+    let is_held_up = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+    if is_held_up.unwrap_or(true) {
+        // Neither a full disk nor a running backup should keep the server from starting.
+        File::open(with_suffix(&path.canonicalize()?, "-wal"))?.sync_data()?;
+    }
+    Ok(())
 }
 
 pub fn connect(path: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
