@@ -31,7 +31,9 @@ pub fn reclaim(env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, Store
     let mut fields = Fields::of("task", subject);
     let (log, timestamp, seq_num) = (LogId(fields.number()?), fields.number()?, fields.number()?);
     let durable = env.store.get(&keys::head(log))?.map(|value| Head::decode(&value)).transpose()?;
-    let range = keys::summaries(log).from(&keys::summary(log, Position { seq_num, timestamp }));
+    // Readers count on a deleted log being freed from the front.
+    let from = if durable.is_some() { Position { seq_num, timestamp } } else { Position::default() };
+    let range = keys::summaries(log).from(&keys::summary(log, from));
     let entries = env.store.scan(&range.first(limits::SWEEP_TASK_CHUNKS))?;
 
     let writer = Writer::open(tx, log)?;

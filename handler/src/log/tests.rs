@@ -137,6 +137,18 @@ fn a_deleted_log_is_freed_and_a_reader_is_told() {
 }
 
 #[test]
+fn a_task_for_the_middle_of_a_deleted_log_leaves_its_readers_no_gap() {
+    let server = Native::default();
+    let (env, id) = (server.env(), create(&server));
+    append(&server, id, &[(0, 70_000); 4], Retention::Forever);
+    let reader = Reader::open(&env, id).unwrap();
+    server.commit(|tx| Writer::open(tx, id).unwrap().unwrap().delete(tx));
+    let subject = [id.0, 0, 2].map(u64::to_be_bytes);
+    server.commit(|tx| _ = reclaim::reclaim(&env, tx, subject.as_flattened()).unwrap());
+    assert_eq!(read(&reader, 0, env.now_ms()), Err(ReadError::Deleted));
+}
+
+#[test]
 fn a_reader_stops_at_its_own_tail_when_later_writes_seal_the_open_chunk() {
     let server = Native::default();
     let (env, id) = (server.env(), create(&server));
