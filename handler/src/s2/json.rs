@@ -1,10 +1,15 @@
 //! JSON helpers. Records are written by hand, since they are most of what the server sends.
 
+use std::fmt;
+use std::marker::PhantomData;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::StatusCode;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::error::{Code, Result};
 use crate::exchange::Response;
@@ -115,6 +120,33 @@ pub fn object<'a, T: Deserialize<'a>>(text: &'a [u8]) -> serde_json::Result<T> {
         return Err(serde::de::Error::custom("invalid type: array, expected an object"));
     }
     serde_json::from_slice(text)
+}
+
+/// As `object`, for a member, which may also be null.
+pub fn member<'a, D: Deserializer<'a>, T: Deserialize<'a>>(input: D) -> Result<Option<T>, D::Error> {
+    input.deserialize_option(ObjectOrNull(PhantomData))
+}
+
+struct ObjectOrNull<T>(PhantomData<T>);
+
+impl<'a, T: Deserialize<'a>> Visitor<'a> for ObjectOrNull<T> {
+    type Value = Option<T>;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("an object")
+    }
+
+    fn visit_none<E>(self) -> Result<Option<T>, E> {
+        Ok(None)
+    }
+
+    fn visit_some<D: Deserializer<'a>>(self, input: D) -> Result<Option<T>, D::Error> {
+        input.deserialize_map(self)
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, members: M) -> Result<Option<T>, M::Error> {
+        T::deserialize(MapAccessDeserializer::new(members)).map(Some)
+    }
 }
 
 pub fn response(status: StatusCode, body: &impl Serialize) -> Result<Response<'static>> {

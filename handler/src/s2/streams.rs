@@ -63,6 +63,7 @@ pub fn create<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'a>> {
     #[serde(expecting = "a request to create a stream")]
     struct Input {
         stream: StreamName,
+        #[serde(default, deserialize_with = "json::member")]
         config: Option<StreamConfigJson>,
     }
 

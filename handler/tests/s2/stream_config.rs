@@ -101,6 +101,8 @@ fn a_bad_value_is_refused_before_any_lookup_and_creates_nothing() {
         (r#"{"timestamping":{"mode":"now"}}"#, "invalid JSON: unknown variant"),
         (r#"{"delete_on_empty":{"min_age_secs":null}}"#, "invalid JSON: invalid type: null"),
         (r#"{"storage_class":"a","storage_class":"a"}"#, "invalid JSON: duplicate field"),
+        (r#"{"delete_on_empty":[300]}"#, "invalid JSON: invalid type: sequence"),
+        (r#"{"timestamping":["arrival",true]}"#, "invalid JSON: invalid type: sequence"),
     ] {
         for answer in [(&server, "new"), (&server, "old"), (&no_basin, "new")]
             .into_iter()

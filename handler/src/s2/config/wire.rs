@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{BasinConfig, InvalidConfig, PartialConfig, TimestampingMode};
 use crate::log::Retention;
 use crate::s2::cipher::Cipher;
+use crate::s2::json;
 
 const MAX_STORAGE_CLASS_BYTES: usize = 64;
 
@@ -13,7 +14,9 @@ const MAX_STORAGE_CLASS_BYTES: usize = 64;
 pub struct StreamConfigJson {
     pub storage_class: Option<String>,
     pub retention_policy: Option<RetentionJson>,
+    #[serde(default, deserialize_with = "json::member")]
     pub timestamping: Option<Timestamping>,
+    #[serde(default, deserialize_with = "json::member")]
     pub delete_on_empty: Option<DeleteOnEmpty>,
 }
 
@@ -46,6 +49,7 @@ impl From<u64> for DeleteOnEmpty {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(expecting = "a basin config")]
 pub struct BasinConfigJson {
+    #[serde(default, deserialize_with = "json::member")]
     default_stream_config: Option<StreamConfigJson>,
     stream_cipher: Option<Cipher>,
     #[serde(default)]
