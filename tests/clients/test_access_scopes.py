@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import time
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -123,6 +124,28 @@ async def test_a_session_checks_each_record_against_its_own_operation(secured_se
 
 
 @pytest.mark.anyio
+def test_a_body_that_arrives_after_its_token_was_revoked_is_not_written(secured_server, name):
+    basin = Basin(secured_server, name)
+    basin.create("s")
+    scope = {"basins": {"exact": name}, "streams": {"exact": "s"}, "ops": ["append"]}
+    headers = bearer(issue(secured_server, scope, id=name)) | {
+        "s2-basin": name,
+        "content-type": "application/json",
+    }
+
+    def body():
+        yield b'{"records":'
+        # Time for the server to admit the request.
+        time.sleep(0.3)
+        secured_server.http.delete(f"/v1/access-tokens/{name}").raise_for_status()
+        yield b'[{"body":"late"}]}'
+
+    response = secured_server.http.post("/v1/streams/s/records", headers=headers, content=body())
+    assert refusal(response) == (401, "authn")
+    basin.append("s", "by the owner").raise_for_status()
+    assert basin.bodies("s") == ["by the owner"]
+
+
 async def test_revoking_a_token_ends_its_open_sessions(secured_server, name):
     basin = Basin(secured_server, name)
     basin.create("s")

@@ -116,6 +116,8 @@ impl<'a> Call<'a> {
     pub fn bytes(&self, body: &mut dyn Body, code: Code) -> Result<Vec<u8>> {
         let codec = self.header("content-encoding", Codec::from_header)?.flatten();
         let bytes = read_body(self.env, body, limits::S2_BODY_BYTES).map_err(|error| refusal(error, code))?;
+        // A client may hold its body back until its token has been revoked.
+        self.caller.check_still_valid(self.env)?;
         match codec.filter(|_| !bytes.is_empty()) {
             Some(codec) => codec.expand(&bytes, limits::S2_BODY_BYTES).map_err(|error| code.with(error)),
             None => Ok(bytes),

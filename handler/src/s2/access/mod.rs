@@ -34,7 +34,7 @@ impl Caller {
         Ok(Self { ops: token.scope.ops(), token: Some(Box::new(token)) })
     }
 
-    /// A session calls this as it goes, since its token may expire or be revoked.
+    /// For a request that has waited, since its token may have expired or been revoked.
     pub fn check_still_valid(&self, env: &Env) -> Result<()> {
         self.token.as_ref().map_or(Ok(()), |token| find_valid(env, &token.digest).map(drop))
     }
