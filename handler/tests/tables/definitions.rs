@@ -41,12 +41,22 @@ fn a_description_echoes_the_definition_and_counts_the_items() {
 }
 
 #[test]
+fn an_update_of_one_maximum_keeps_the_other() {
+    let server = Server::with_table("pk:S", json!({"OnDemandThroughput": {"MaxReadRequestUnits": 9}}));
+    server.ok("UpdateTable", json!({"OnDemandThroughput": {"MaxWriteRequestUnits": -1}}));
+    let both = json!({"MaxReadRequestUnits": 9, "MaxWriteRequestUnits": -1});
+    assert_eq!(server.describe()["OnDemandThroughput"], both);
+}
+
+#[test]
 fn a_faulty_definition_is_refused_with_its_reason() {
     let server = Server::simple();
     let global = |indexes: Value| json!({"GlobalSecondaryIndexes": indexes});
     let stream = |specification: Value| json!({"StreamSpecification": specification});
     for (more, expected) in [
         (json!({}), "ResourceInUseException: Table already exists: things"),
+        (json!({"OnDemandThroughput": {"MaxReadRequestUnits": -50}}), "greater than or equal to 1"),
+        (json!({"WarmThroughput": {"WriteUnitsPerSecond": 0}}), "greater than or equal to 1"),
         (json!({"TableName": "a b"}), "regular expression pattern: [a-zA-Z0-9_.-]+"),
         (json!({"TableName": "s2.basin.stream"}), "reserved for S2 streams"),
         (json!({"KeySchema": key_schema("other")}), "not defined in AttributeDefinitions. Keys: [other]"),

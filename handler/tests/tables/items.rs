@@ -56,6 +56,23 @@ fn return_values_show_what_was_asked_for() {
 }
 
 #[test]
+fn updated_new_follows_an_element_that_moves_in_its_list() {
+    for (expression, expected) in [
+        ("SET l[1] = :v", json!([9])),
+        ("REMOVE l[0] SET l[1] = :v", json!([9])),
+        ("REMOVE l[2], l[7] SET l[1] = :v", json!([9])),
+        ("SET l[10] = :v, l[20] = l[0] REMOVE l[1]", json!([9, "a"])),
+        ("REMOVE l[0], l[3].m[0] SET l[3].m[1] = :v", json!([{"m": [9]}])),
+    ] {
+        let server = Server::simple();
+        server.put(json!({"pk": "a", "l": ["a", "b", "c", {"m": [1, 2, 3]}]}));
+        let update = json!({"UpdateExpression": expression, "ExpressionAttributeValues": {":v": 9}});
+        let body = merged(json!({"Key": {"pk": "a"}, "ReturnValues": "UPDATED_NEW"}), update);
+        assert_eq!(server.ok("UpdateItem", body)["Attributes"], json!({ "l": expected }), "{expression}");
+    }
+}
+
+#[test]
 fn a_failed_condition_changes_nothing_and_can_show_the_item() {
     let (server, item) = (Server::simple(), json!({"pk": "a", "v": 1}));
     server.put(item.clone());

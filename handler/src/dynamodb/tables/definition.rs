@@ -80,7 +80,7 @@ pub struct Provisioned {
     pub write_capacity_units: Option<i64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct OnDemand {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,7 +89,7 @@ pub struct OnDemand {
     max_write_request_units: Option<i64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Warm {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -100,6 +100,18 @@ pub struct Warm {
 
 impl Capacity {
     pub fn check(&self, checks: &mut Checks) {
+        let (on_demand, warm) =
+            (self.on_demand_throughput.unwrap_or_default(), self.warm_throughput.unwrap_or_default());
+        // -1 lifts a maximum.
+        let maximum = |units: Option<i64>| units.filter(|units| *units != -1);
+        for (member, units) in [
+            ("onDemandThroughput.maxReadRequestUnits", maximum(on_demand.max_read_request_units)),
+            ("onDemandThroughput.maxWriteRequestUnits", maximum(on_demand.max_write_request_units)),
+            ("warmThroughput.readUnitsPerSecond", warm.read_units_per_second),
+            ("warmThroughput.writeUnitsPerSecond", warm.write_units_per_second),
+        ] {
+            checks.number(member, units, 1..=i64::MAX);
+        }
         let Some(given) = self.provisioned_throughput else { return };
         for (member, units) in [
             ("provisionedThroughput.writeCapacityUnits", given.write_capacity_units),
@@ -113,8 +125,16 @@ impl Capacity {
     /// Takes the settings that `given` has.
     pub fn update(&mut self, given: Self) {
         self.provisioned_throughput = given.provisioned_throughput.or(self.provisioned_throughput);
-        self.on_demand_throughput = given.on_demand_throughput.or(self.on_demand_throughput);
-        self.warm_throughput = given.warm_throughput.or(self.warm_throughput);
+        if let Some(given) = given.on_demand_throughput {
+            let kept = self.on_demand_throughput.get_or_insert_default();
+            kept.max_read_request_units = given.max_read_request_units.or(kept.max_read_request_units);
+            kept.max_write_request_units = given.max_write_request_units.or(kept.max_write_request_units);
+        }
+        if let Some(given) = given.warm_throughput {
+            let kept = self.warm_throughput.get_or_insert_default();
+            kept.read_units_per_second = given.read_units_per_second.or(kept.read_units_per_second);
+            kept.write_units_per_second = given.write_units_per_second.or(kept.write_units_per_second);
+        }
     }
 }
 

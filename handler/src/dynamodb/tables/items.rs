@@ -7,6 +7,7 @@ use super::members::{Members, Verb};
 use super::output::Object;
 use super::row::Row;
 use super::table::Table;
+use super::value::Item;
 use super::write::{Action, Writer, size_bytes};
 use crate::Env;
 use crate::dynamodb::Error;
@@ -61,7 +62,10 @@ fn write(env: &Env, body: &[u8], verb: Verb) -> Answer {
         (Some("ALL_OLD"), _) => (change.old.as_ref(), None),
         (Some("ALL_NEW"), _) => (change.new.as_deref(), None),
         (Some("UPDATED_OLD"), Action::Update(_, update)) => (change.old.as_ref(), Some(update.changed())),
-        (Some("UPDATED_NEW"), Action::Update(_, update)) => (change.new.as_deref(), Some(update.written())),
+        (Some("UPDATED_NEW"), Action::Update(_, update)) => {
+            let old = change.old.as_ref().map(Row::item).transpose()?;
+            (change.new.as_deref(), Some(update.written(old.unwrap_or(&Item::new()))))
+        }
         _ => (None, None),
     };
     let attributes = row.map(|row| row.projected(projection.as_ref())).transpose()?;

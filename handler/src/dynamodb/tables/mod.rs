@@ -11,7 +11,7 @@ mod create_table;
 mod definition;
 mod describe;
 mod digest;
-pub mod expression;
+mod expression;
 mod input;
 mod items;
 mod jobs;

@@ -64,6 +64,27 @@ impl Path {
         }
     }
 
+    /// This path into `old`, once the elements at these others have been appended and removed.
+    pub fn moved(&self, old: &Item, appended: &[&Self], removed: &[&Self]) -> Self {
+        let (mut moved, mut parent) = (self.clone(), old.get(&self.attribute));
+        for (depth, step) in self.steps.iter().enumerate() {
+            if let (Step::Element(index), Some(Value::List(elements))) = (step, parent) {
+                let is_earlier_sibling = |other: &Self| {
+                    other.attribute == self.attribute
+                        && other
+                            .steps
+                            .split_last()
+                            .is_some_and(|(last, before)| before == &self.steps[..depth] && last < step)
+                };
+                let count = |paths: &[&Self]| paths.iter().filter(|other| is_earlier_sibling(other)).count();
+                moved.steps[depth] =
+                    Step::Element(elements.len().min(*index) + count(appended) - count(removed));
+            }
+            parent = parent.and_then(|parent| step.find(parent));
+        }
+        moved
+    }
+
     /// How two paths get in each other's way, as the verb of the error message.
     fn clash(&self, other: &Self) -> Option<&'static str> {
         if self.attribute != other.attribute {

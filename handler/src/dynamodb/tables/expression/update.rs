@@ -55,10 +55,19 @@ impl Update {
         Projection::new(self.0.iter().map(|(path, _)| path.clone()).collect())
     }
 
-    /// The paths that the update may leave a value at.
-    pub fn written(&self) -> Projection {
-        let kept = self.0.iter().filter(|(_, action)| !matches!(action, Action::Remove));
-        Projection::new(kept.map(|(path, _)| path.clone()).collect())
+    /// Where the values that the update writes stand afterwards, since elements of lists move.
+    pub fn written(&self, old: &Item) -> Projection {
+        let (mut kept, mut appended, mut removed) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, action) in &self.0 {
+            let current = path.find(old);
+            if matches!(action.result(current, old), Ok(None)) {
+                removed.extend(current.map(|_| path));
+            } else {
+                appended.extend(current.is_none().then_some(path));
+                kept.push(path);
+            }
+        }
+        Projection::new(kept.into_iter().map(|path| path.moved(old, &appended, &removed)).collect())
     }
 
     /// The item after the update, or why there is none. Every operand and list index refers to `old`.
