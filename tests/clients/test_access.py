@@ -62,6 +62,7 @@ def new_table(name):
 BOTH, RECORDS, KEY = "basins streams", "/v1/streams/{stream}/records", {"id": {"S": "1"}}
 SPAN = f"start={int(time.time()) - 3600}&end={int(time.time())}"
 NEW_TOKEN = {"id": "NEW", "scope": {"ops": ["issue-access-token"]}}
+TABLE_ARN = "arn:aws:dynamodb:us-east-1:000000000000:table/NAME"
 SESSION, SSE = {"content-type": "s2s/proto"}, {"accept": "text/event-stream"}
 ROUTES = [
     Route("GET /v1/basins", "list-basins"),
@@ -97,15 +98,36 @@ ROUTES = [
     Route("PUT /v1/locations/default", "set-default-location", body="local"),
     dynamodb("CreateTable", **new_table("NEW")),
     dynamodb("ListTables"),
+    dynamodb("DescribeTable", TableName="NAME"),
+    dynamodb("UpdateTable", TableName="NAME", DeletionProtectionEnabled=True),
+    dynamodb(
+        "UpdateTimeToLive", TableName="NAME", TimeToLiveSpecification={"Enabled": True, "AttributeName": "t"}
+    ),
     dynamodb("DeleteTable", TableName="NAME"),
     dynamodb("DescribeTimeToLive", TableName="NAME"),
     dynamodb("PutItem", TableName="NAME", Item=KEY),
     dynamodb("GetItem", TableName="NAME", Key=KEY),
+    dynamodb("UpdateItem", TableName="NAME", Key=KEY),
+    dynamodb("DeleteItem", TableName="NAME", Key=KEY),
+    dynamodb(
+        "Query",
+        TableName="NAME",
+        KeyConditionExpression="id = :id",
+        ExpressionAttributeValues={":id": KEY["id"]},
+    ),
     dynamodb("Scan", TableName="NAME"),
+    dynamodb("BatchGetItem", RequestItems={"NAME": {"Keys": [KEY]}}),
     dynamodb("BatchWriteItem", RequestItems={"NAME": [{"PutRequest": {"Item": KEY}}]}),
     dynamodb("TransactWriteItems", TransactItems=[{"Put": {"TableName": "NAME", "Item": KEY}}]),
-    dynamodb("ListTagsOfResource", ResourceArn="arn:aws:dynamodb:us-east-1:000000000000:table/NAME"),
+    dynamodb("TransactGetItems", TransactItems=[{"Get": {"TableName": "NAME", "Key": KEY}}]),
+    dynamodb("TagResource", ResourceArn=TABLE_ARN, Tags=[{"Key": "k", "Value": "v"}]),
+    dynamodb("UntagResource", ResourceArn=TABLE_ARN, TagKeys=["k"]),
+    dynamodb("ListTagsOfResource", ResourceArn=TABLE_ARN),
     dynamodb("ListStreams", "DynamoDBStreams"),
+    dynamodb("DescribeStream", "DynamoDBStreams", StreamArn="STREAM"),
+    dynamodb(
+        "GetShardIterator", "DynamoDBStreams", StreamArn="STREAM", ShardId="SHARD", ShardIteratorType="LATEST"
+    ),
     dynamodb("GetRecords", "DynamoDBStreams", ShardIterator="ITERATOR"),
     Route("GET /metrics", ROOT_TOKEN),
     Route("POST /_tailrace/sweep", ROOT_TOKEN),
@@ -123,12 +145,13 @@ def each_route(holds):
     return pytest.mark.parametrize("route", routes, ids=names)
 
 
-def send(server, route, name, headers=None, sign=None, iterator=""):
+def send(server, route, name, headers=None, sign=None, words=None):
     """Sends the route's request with no credentials but those in `headers`, or those that `sign` adds."""
     method, path = re.sub(r"\{\w+\}", name, route.line).split()
     headers = {"s2-basin": name, "content-type": "application/json"} | (route.headers or {}) | (headers or {})
     body = "" if route.body is None else json.dumps(route.body)
-    body = body.replace("NAME", name).replace("NEW", f"{name}-new").replace("ITERATOR", iterator)
+    words = {"NAME": name, "NEW": f"{name}-new"} | (words or {})
+    body = re.sub("|".join(words), lambda word: words[word[0]], body)
     request = AWSRequest(method, f"{server.url}{path}?{route.query}".rstrip("?"), headers, body)
     if sign:
         sign(request)
@@ -223,6 +246,7 @@ def test_a_dynamodb_operation_needs_a_fresh_signature_by_the_root_token(guarded,
     [shard] = streams.describe_stream(StreamArn=arn)["StreamDescription"]["Shards"]
     start = {"StreamArn": arn, "ShardId": shard["ShardId"], "ShardIteratorType": "LATEST"}
     iterator = streams.get_shard_iterator(**start)["ShardIterator"]
+    words = {"STREAM": arn, "SHARD": shard["ShardId"], "ITERATOR": iterator}
 
     root = guarded.token
     for credentials, expected in [
@@ -234,7 +258,7 @@ def test_a_dynamodb_operation_needs_a_fresh_signature_by_the_root_token(guarded,
         ({"sign": signer(root, region="eu-west-1")}, "InvalidSignature"),
         *[({"sign": signer(token)}, "InvalidSignature") for token in guarded.tokens.values()],
     ]:
-        response = send(guarded, route, name, iterator=iterator, **credentials)
+        response = send(guarded, route, name, words=words, **credentials)
         assert (response.status_code, response.json()["__type"].split("#")[1]) == (
             400,
             f"{expected}Exception",
@@ -242,7 +266,7 @@ def test_a_dynamodb_operation_needs_a_fresh_signature_by_the_root_token(guarded,
         assert root not in response.text
     assert tables.scan(TableName=name)["Count"] == 0
 
-    send(guarded, route, name, sign=signer(root), iterator=iterator).raise_for_status()
+    send(guarded, route, name, sign=signer(root), words=words).raise_for_status()
 
 
 @each_route(lambda needs: needs == ROOT_TOKEN)
