@@ -21,7 +21,7 @@ pub fn admit(settings: &Settings, request: &Request) -> Result<(), String> {
     } else if !is_local_authority(&request.authority) {
         "this server only answers to `localhost` and loopback addresses"
     } else if request.headers.contains_key("origin") && cors::admitted_origin(settings, request).is_none() {
-        return Err("this origin is not admitted; add it to the setting `cors_origins`".into());
+        return Err(cors::REFUSAL.into());
     } else {
         return Ok(());
     };

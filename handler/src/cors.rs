@@ -6,6 +6,8 @@ use http::{HeaderValue, Method, StatusCode};
 use crate::exchange::{Request, Response};
 use crate::{Settings, access};
 
+pub const REFUSAL: &str = "this origin is not admitted; add it to the setting `cors_origins`";
+
 pub fn admitted_origin<'r>(settings: &Settings, request: &'r Request) -> Option<&'r HeaderValue> {
     let value = request.headers.get(ORIGIN)?;
     let origin = value.to_str().ok()?;
@@ -21,8 +23,7 @@ pub fn preflight(settings: &Settings, request: &Request) -> Option<Response<'sta
         return None;
     }
     if admitted_origin(settings, request).is_none() {
-        let message = "this origin is not admitted; add it to the setting `cors_origins`";
-        return Some(Response::problem(StatusCode::FORBIDDEN, "permission_denied", message));
+        return Some(Response::problem(StatusCode::FORBIDDEN, "permission_denied", REFUSAL));
     }
     let response = Response::empty(StatusCode::NO_CONTENT)
         .with_static("access-control-allow-methods", "GET, POST, PUT, PATCH, DELETE")

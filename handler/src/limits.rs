@@ -1,6 +1,7 @@
 //! Every bound that the handler sets itself. `docs/limits.md` mirrors this file.
 //!
 //! Limits that a protocol defines, such as 1,000 records in a batch, stand with that protocol's types.
+//! So do the bounds of the expression parser.
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
