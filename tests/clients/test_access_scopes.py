@@ -123,7 +123,6 @@ async def test_a_session_checks_each_record_against_its_own_operation(secured_se
         assert (raised.value.code, basin.tail(granted + denied)) == ("permission_denied", 1)
 
 
-@pytest.mark.anyio
 def test_a_body_that_arrives_after_its_token_was_revoked_is_not_written(secured_server, name):
     basin = Basin(secured_server, name)
     basin.create("s")
@@ -146,6 +145,7 @@ def test_a_body_that_arrives_after_its_token_was_revoked_is_not_written(secured_
     assert basin.bodies("s") == ["by the owner"]
 
 
+@pytest.mark.anyio
 async def test_revoking_a_token_ends_its_open_sessions(secured_server, name):
     basin = Basin(secured_server, name)
     basin.create("s")
