@@ -8,6 +8,7 @@ import subprocess
 from urllib.parse import quote, urlencode
 
 import pytest
+from harness import tables
 from harness.processes import program
 from playwright.sync_api import expect, sync_playwright
 
@@ -95,13 +96,7 @@ def sign_in(page, token):
 
 def create_table(server, name):
     client = server.aws("dynamodb")
-    client.create_table(
-        TableName=name,
-        KeySchema=[{"AttributeName": "id", "KeyType": "HASH"}],
-        AttributeDefinitions=[{"AttributeName": "id", "AttributeType": "S"}],
-        BillingMode="PAY_PER_REQUEST",
-        StreamSpecification={"StreamEnabled": True, "StreamViewType": "NEW_AND_OLD_IMAGES"},
-    )
+    tables.create_table(client, name, {"id": "S"})
     return lambda **item: client.put_item(TableName=name, Item={"id": {"S": "one"}} | item)
 
 
@@ -233,9 +228,14 @@ def test_a_change_shows_what_differs(page, server, name):
     expect(page.locator(".diff ins")).to_have_text(["1", f'"{MARKUP}"'])
 
 
-def test_the_root_token_is_asked_for_and_signs_on_plain_http(page, start_server, name):
-    # A secret longer than a SHA-256 block is hashed first.
-    server = start_server(root_token="long-" * 20, region="eu-west-3")
+@pytest.fixture
+def long_token_server(start_server):
+    """A secret longer than a SHA-256 block is hashed first."""
+    return start_server(root_token="long-" * 20, region="eu-west-3")
+
+
+def test_the_root_token_is_asked_for_and_signs_on_plain_http(long_token_server, page, name):
+    server = long_token_server
     create_table(server, name)()
     page.goto(f"http://{PLAIN_HOST}:{server.port}/console#tables?table={name}")
     assert page.evaluate("crypto.subtle") is None
