@@ -60,8 +60,7 @@ async fn serve(
     tokio::spawn(own_requests.sweep_until_drained());
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut signalled =
-        async move || _ = tokio::select!(_ = terminate.recv() => (), _ = interrupt.recv() => ());
+    let mut signalled = async move || tokio::select!(_ = terminate.recv() => (), _ = interrupt.recv() => ());
     // Nobody may be reading standard output, which is no reason to stop.
     _ = std::io::stdout().write_all(greeting(args, listener.local_addr()?).as_bytes());
 

@@ -10,6 +10,7 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from botocore.exceptions import ClientError
+from harness.tables import create_table
 
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 INVALID = "One or more parameter values were invalid: "
@@ -23,13 +24,7 @@ class Source:
         self.streams = server.aws("dynamodbstreams")
         if kind == "table":
             self.tables = server.aws("dynamodb")
-            self.tables.create_table(
-                TableName=name,
-                KeySchema=[{"AttributeName": "id", "KeyType": "HASH"}],
-                AttributeDefinitions=[{"AttributeName": "id", "AttributeType": "S"}],
-                BillingMode="PAY_PER_REQUEST",
-                StreamSpecification={"StreamEnabled": True, "StreamViewType": "NEW_AND_OLD_IMAGES"},
-            )
+            create_table(self.tables, name, {"id": "S"})
         else:
             server.http.post("/v1/basins", json={"basin": name}).raise_for_status()
             self.s2("POST", "", json={"stream": "events", "config": {"retention_policy": {"age": 86400}}})

@@ -71,7 +71,7 @@ fn execute(
     parameters: Vec<Value>,
 ) -> rusqlite::Result<QueryResult> {
     let mut statement = connection.prepare(statement)?;
-    let columns: Vec<String> = statement.column_names().into_iter().map(Into::into).collect();
+    let columns: Vec<String> = statement.column_names().map(Into::into).collect();
     let parameters = parameters.into_iter().map(|value| match value {
         Value::Integer(number) => Sql::Integer(number),
         Value::Real(number) => Sql::Real(number),
