@@ -103,11 +103,10 @@ pub async fn run(plan: Plan, report: &mut Report) -> Result<()> {
             report.add("Append to a random stream in ms", filled.title, client.median_ms(appends).await?);
 
             let seq_nums: Vec<_> = (0..CALLS).map(|_| random.u64(..filled.long_records)).collect();
-            report.add(
-                "Seek to a random time in ms",
-                filled.title,
-                filled.seek_ms(&mut client, &seq_nums).await?,
-            );
+            // The first time, a chunk comes from the disk unless the system has kept it in memory.
+            for row in ["Seek to a random time in ms", "The same seeks again"] {
+                report.add(row, filled.title, filled.seek_ms(&mut client, &seq_nums).await?);
+            }
 
             let lists = streams.iter().map(|stream| {
                 let path = format!("/v1/streams?limit=100&start_after={}", s2::stream_name(*stream));
