@@ -80,6 +80,17 @@ def test_an_init_file_is_applied_at_each_start(launch, tmp_path, start, newline)
     assert config.json()["retention_policy"] == {"age": 3600}
 
 
+def test_an_init_file_brings_back_a_basin_that_was_being_deleted(launch, tmp_path):
+    path = tmp_path / "init.json"
+    path.write_text(json.dumps(SPEC))
+    server = launch(flags=["--init-file", path])
+    # Most kills come before the next sweep.
+    for _ in range(5):
+        server.http.delete("/v1/basins/from-the-file").raise_for_status()
+        server.kill()
+        server.start().http.get("/v1/streams/café", headers={"s2-basin": "from-the-file"}).raise_for_status()
+
+
 def test_an_error_in_an_init_file_names_its_line(tmp_path):
     text = json.dumps(SPEC, indent=2).replace('"1h"', '"soon"')
     (tmp_path / "init.json").write_text(text)

@@ -24,22 +24,37 @@ impl OwnRequests {
     }
 
     pub async fn apply(&self, init_file: Vec<u8>) -> Result<()> {
-        self.call(Method::POST, "/_tailrace/apply", init_file).await.map(drop)
+        let apply = || self.call(Method::POST, "/_tailrace/apply", init_file.clone());
+        let counts = match apply().await {
+            Ok(counts) => counts,
+            // The file may name something that is being deleted, and only the sweep frees its name.
+            Err(_) => {
+                while self.sweep().await? {}
+                apply().await?
+            }
+        };
+        tracing::info!(created = %counts["created"], reconfigured = %counts["updated"], "applied the init file");
+        Ok(())
     }
 
     /// Calls the sweep on a timer, and at once while more is due, until the runtime drains.
     pub async fn sweep_until_drained(self) {
         let mut was_failing = false;
         while !self.runtime.draining().is_cancelled() {
-            let outcome = self.call(Method::POST, "/_tailrace/sweep", Vec::new()).await;
+            let outcome = self.sweep().await;
             if let (Err(error), false) = (&outcome, was_failing) {
                 tracing::warn!(%error, "the sweep failed, and will keep trying");
             }
             was_failing = outcome.is_err();
-            if !outcome.is_ok_and(|answer| answer["more"] == true) {
+            if !outcome.is_ok_and(|is_more_due| is_more_due) {
                 tokio::time::sleep(limits::SWEEP_INTERVAL).await;
             }
         }
+    }
+
+    /// Returns whether more is due.
+    async fn sweep(&self) -> Result<bool> {
+        Ok(self.call(Method::POST, "/_tailrace/sweep", Vec::new()).await?["more"] == true)
     }
 
     async fn call(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Value> {
