@@ -1,6 +1,7 @@
 //! Opens a database file: whose it is, its format version, and the lock that keeps a second server out.
 
 use std::fs::{File, TryLockError};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,6 +15,7 @@ const FORMAT_VERSION: i64 = 1;
 pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
     let open = || {
         ensure!(path.file_name().is_some_and(|name| name != ":memory:"), "the database must be a file");
+        refuse_stale_log(path)?;
         let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
         // Until the file is known to be ours, nothing may write to it, and closing it would.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -29,12 +31,30 @@ pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
         sync_recovered_log(&connection, path)?;
         connection.execute_batch("BEGIN IMMEDIATE")?;
         if !is_set_up(&connection)? {
+            tracing::info!(path = %path.display(), "creating a new database");
             connection.execute_batch(SCHEMA)?;
         }
         connection.execute_batch("COMMIT")?;
         Ok((connection, lock))
     };
     open().with_context(|| format!("cannot open the database {}", path.display()))
+}
+
+/// A backup that was copied over a crashed database must not have that database's log replayed onto it.
+fn refuse_stale_log(path: &Path) -> Result<()> {
+    let log = with_suffix(&path.canonicalize().unwrap_or_else(|_| path.into()), "-wal");
+    let mut header = [0; 19];
+    if log.metadata().is_ok_and(|log| log.len() > 0)
+        && File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+    {
+        // The last byte is 2 in a file that uses a log, and 1 in a backup that has never been served.
+        ensure!(
+            header[18] != 1,
+            "{} is left from another database; if this one is a restored backup, remove that file",
+            log.display()
+        );
+    }
+    Ok(())
 }
 
 /// After a crash SQLite shows every whole commit in its log, even one whose sync never ran or failed.
