@@ -123,6 +123,13 @@ async def test_a_session_checks_each_record_against_its_own_operation(secured_se
         assert (raised.value.code, basin.tail(granted + denied)) == ("permission_denied", 1)
 
 
+def test_expires_in_is_refused_rather_than_ignored(secured_server, name):
+    body = {"id": name, "scope": {"ops": ["read"]}, "expires_in": "30d"}
+    response = secured_server.http.post("/v1/access-tokens", json=body)
+    assert refusal(response) == (400, "bad_json")
+    assert "expires_at" in response.json()["message"]
+
+
 def test_a_body_that_arrives_after_its_token_was_revoked_is_not_written(secured_server, name):
     basin = Basin(secured_server, name)
     basin.create("s")

@@ -56,6 +56,8 @@ pub fn issue<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'a>> {
         id: TokenId,
         scope: Scope,
         expires_at: Option<Timestamp>,
+        /// The CLI's flag. To ignore it would issue a token that never expires.
+        expires_in: Option<serde::de::IgnoredAny>,
         auto_prefix_streams: Option<bool>,
     }
 
@@ -63,7 +65,10 @@ pub fn issue<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'a>> {
     if call.env.settings.root_token.is_none() {
         return Err(Code::NotImplemented.with("access tokens can only be issued once `root_token` is set"));
     }
-    let Input { id, scope, expires_at, auto_prefix_streams } = call.json(body)?;
+    let Input { id, scope, expires_at, expires_in, auto_prefix_streams } = call.json(body)?;
+    if expires_in.is_some() {
+        return Err(Code::BadJson.with("`expires_in` is not supported; give `expires_at`, an RFC 3339 time"));
+    }
     let scope = scope.checked().map_err(|reason| Code::BadJson.with(reason))?;
     let auto_prefix_streams = auto_prefix_streams.unwrap_or(false);
     require_id(&call.caller, &id)?;
