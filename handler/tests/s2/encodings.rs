@@ -120,10 +120,12 @@ fn a_bad_encoding_is_refused_by_name() {
         assert_eq!(server.send(APPEND, &[header], body).outcome(), outcome, "{header:?}");
     }
     assert_eq!(server.tail(), 0);
-    // Only JSON has a format.
-    server
-        .send(APPEND, &[("content-type", "application/protobuf"), ("s2-format", "hex")], [0x0a, 0])
-        .bytes(200);
+    // With protobuf, an append does not look at the format, and a read does.
+    let hex = ("s2-format", "hex");
+    server.send(APPEND, &[("content-type", "application/protobuf"), hex], [0x0a, 0]).bytes(200);
+    let read =
+        server.send("GET /streams/s/records?seq_num=0", &[("accept", "application/protobuf"), hex], "");
+    assert_eq!(read.outcome(), "400 bad_header");
 }
 
 #[test]

@@ -36,7 +36,8 @@ pub fn read<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
     let encoding = match (call.media("content-type"), call.media("accept")) {
         (Media::Session, _) => Encoding::Frames,
         (_, Media::EventStream) => Encoding::Events(call.format()?),
-        (_, Media::Protobuf) => Encoding::Protobuf,
+        // Protobuf has no use for a format, but S2 refuses a bad one here too.
+        (_, Media::Protobuf) => call.format().map(|_| Encoding::Protobuf)?,
         _ => Encoding::Json(call.format()?),
     };
     let plan = Plan::parse(&call, encoding)?;
