@@ -39,7 +39,8 @@ pub const HAND_OVER_MS: u64 = 500;
 
 /// A chunk is sealed by the record that brings it to this size.
 pub const CHUNK_BYTES: usize = 64 * KIB;
-/// The newest records stay in the log's head until they pass this size.
+/// The newest records stay in the log's head until they pass this size. PostgreSQL would store a head of
+/// 2 KB outside its row.
 pub const OPEN_CHUNK_BYTES: usize = 1536;
 /// The most that one scan for records asks for.
 pub const READ_SCAN_BYTES: usize = MIB;

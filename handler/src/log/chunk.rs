@@ -8,6 +8,9 @@ use super::{Position, Record};
 use crate::keyspace::Fields;
 use crate::store::StoreError;
 
+/// What stands before each payload.
+const RECORD_HEADER_BYTES: usize = 24;
+
 /// Adds a record, whose payload `write` appends.
 pub fn push(
     chunk: &mut Vec<u8>,
@@ -27,6 +30,21 @@ pub fn push(
     write(chunk);
     let len = (chunk.len() - start) as u32;
     chunk[start - 4..start].copy_from_slice(&len.to_be_bytes());
+}
+
+/// Moves the records from `seq_num` on to a chunk of their own.
+///
+/// It moves none if they are over `max_bytes`, or if none would be left.
+pub fn split_off(chunk: &mut Vec<u8>, seq_num: u64, max_bytes: usize) -> Result<Vec<u8>, StoreError> {
+    let Some(first) = first_seq_num(chunk).filter(|first| *first < seq_num) else { return Ok(Vec::new()) };
+    let mut offset = 8;
+    for record in records(chunk).take((seq_num - first) as usize) {
+        offset += RECORD_HEADER_BYTES + record?.payload.len();
+    }
+    if !(1..=max_bytes).contains(&(chunk.len() - offset)) {
+        return Ok(Vec::new());
+    }
+    Ok(seq_num.to_be_bytes().into_iter().chain(chunk.drain(offset..)).collect())
 }
 
 pub fn first_seq_num(chunk: &[u8]) -> Option<u64> {

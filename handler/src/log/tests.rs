@@ -123,6 +123,19 @@ fn records_behind_older_ones_that_are_kept_forever_are_still_freed() {
 }
 
 #[test]
+fn a_small_append_is_always_in_the_head() {
+    let server = Native::default();
+    let (env, id) = (server.env(), create(&server));
+    for _ in 0..20 {
+        let first = append(&server, id, &[(0, 100), (0, 200)], Retention::Forever)[0];
+        let reader = Reader::open(&env, id).unwrap();
+        assert!(reader.head().open_seq_num() <= first.seq_num);
+        assert!(reader.head().open_chunk.len() <= crate::limits::OPEN_CHUNK_BYTES);
+    }
+    assert_eq!(read(&Reader::open(&env, id).unwrap(), 0, env.now_ms()).unwrap().len(), 40);
+}
+
+#[test]
 fn a_deleted_log_is_freed_and_a_reader_is_told() {
     for size in [2_000, 70_000] {
         let server = Native::default();

@@ -12,19 +12,24 @@ pub struct Writer {
     pub(super) id: LogId,
     pub(super) head: Head,
     stored_bytes_at_open: u64,
+    tail_at_open: u64,
 }
 
 impl Writer {
     /// Starts an empty log, whose storage also counts towards the usage subject `owner`.
     pub fn create(tx: &mut Tx, owner: u64) -> Result<Self, StoreError> {
         let head = Head { last_append_ms: tx.now_ms(), owner, ..Head::default() };
-        Ok(Self { id: LogId(ids::next(tx)?), head, stored_bytes_at_open: 0 })
+        Ok(Self::new(LogId(ids::next(tx)?), head))
     }
 
     /// Returns `None` if the log has been deleted.
     pub fn open(tx: &mut Tx, id: LogId) -> Result<Option<Self>, StoreError> {
         let head = tx.get(&keys::head(id))?.map(|value| Head::decode(&value)).transpose()?;
-        Ok(head.map(|head| Self { id, stored_bytes_at_open: head.stored_bytes(), head }))
+        Ok(head.map(|head| Self::new(id, head)))
+    }
+
+    fn new(id: LogId, head: Head) -> Self {
+        Self { id, stored_bytes_at_open: head.stored_bytes(), tail_at_open: head.tail.seq_num, head }
     }
 
     pub fn id(&self) -> LogId {
@@ -90,7 +95,11 @@ impl Writer {
 
     pub fn save(mut self, tx: &mut Tx) -> Result<(), StoreError> {
         if self.head.open_chunk.len() > limits::OPEN_CHUNK_BYTES {
+            // A small append stays in the head, or every follower would have to scan for it.
+            let newest =
+                chunk::split_off(&mut self.head.open_chunk, self.tail_at_open, limits::OPEN_CHUNK_BYTES / 2)?;
             self.seal(tx)?;
+            self.head.open_chunk = newest;
         }
         self.count_storage(tx, self.head.stored_bytes());
         tx.put(keys::head(self.id), self.head.encode());
