@@ -7,7 +7,7 @@ NODE_MODULES := tests/interop/node_modules/.package-lock.json
 NATIVE := --release -p tailrace -p tailrace-tests
 COMPONENT := --target wasm32-wasip2 --profile component
 
-.PHONY: run build test interop bench lint dist host wasm-target
+.PHONY: run build test interop bench lint dist host dist-host components wasm-target
 
 run: host
 	target/release/tailrace serve $(ARGS)
@@ -15,7 +15,12 @@ run: host
 host: wasm-target
 	cargo build $(NATIVE)
 
-build: host
+dist-host: wasm-target
+	cargo build --profile dist -p tailrace
+
+build: host components
+
+components: wasm-target
 	cargo build $(COMPONENT) -p tailrace-spin-sqlite
 	cargo build $(COMPONENT) -p tailrace-spin-postgres
 
@@ -27,7 +32,7 @@ test: build $(VENV)/pytest
 interop: build $(VENV)/pytest $(NODE_MODULES)
 	$(VENV)/pytest tests/interop
 
-bench: build
+bench: dist-host components
 	cargo bench -p tailrace -p tailrace-tests --bench bench -- $(ARGS)
 
 lint: wasm-target $(VENV)/pytest
@@ -41,7 +46,7 @@ lint: wasm-target $(VENV)/pytest
 	npx --yes --package typescript@7.1.2 tsc --project handler/src/console
 	npx --yes prettier@3.10.3 --print-width 110 --check 'handler/src/console/**/*.js'
 
-dist: build
+dist: dist-host components
 	deploy/dist
 
 wasm-target:

@@ -3,7 +3,7 @@ FROM rust:1.95-bookworm AS build
 RUN rustup target add wasm32-wasip2
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked -p tailrace
+RUN cargo build --profile dist --locked -p tailrace
 
 FROM debian:bookworm-slim
 # The certificates are for PostgreSQL with sslmode=verify-full.
@@ -11,7 +11,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -o 10001 -g 10001 /data
-COPY --from=build /src/target/release/tailrace /usr/local/bin/
+COPY --from=build /src/target/dist/tailrace /usr/local/bin/
 USER 10001:10001
 WORKDIR /data
 VOLUME /data

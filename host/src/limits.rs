@@ -43,6 +43,8 @@ pub const INSTANCE_IDLE: Duration = Duration::from_secs(10);
 
 /// Past this many bytes of commits waiting to be written, the store is busy.
 pub const WRITE_BUFFER_BYTES: usize = 64 * MIB;
+/// The least time from one sync of SQLite to the next, while many write and no worker is idle.
+pub const BUSY_SYNC_INTERVAL: Duration = Duration::from_millis(2);
 /// The cache of durable values, and the largest value that it holds.
 pub const CACHE_BYTES: usize = 16 * MIB;
 pub const CACHED_VALUE_BYTES: usize = 8 * KIB;

@@ -57,7 +57,7 @@ impl Kind {
     pub fn program(self) -> Option<PathBuf> {
         let (name, variable) = self.program_names();
         let folders = match self {
-            Self::Tailrace => Path::new(ROOT).join("target/release").into(),
+            Self::Tailrace => Path::new(ROOT).join("target/dist").into(),
             _ => env::var_os("PATH")?,
         };
         let found = || env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());

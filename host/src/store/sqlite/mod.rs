@@ -5,6 +5,7 @@
 
 mod backup;
 mod file;
+mod pace;
 mod readers;
 mod writer;
 

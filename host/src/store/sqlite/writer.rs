@@ -7,6 +7,7 @@ use std::time::Instant;
 use rusqlite::{Connection, params};
 
 use super::Shared;
+use super::pace::Pace;
 use crate::limits;
 use crate::metrics::METRICS;
 use crate::store::buffer::Group;
@@ -28,6 +29,7 @@ pub struct Writer {
     /// SQLite changes this when any other connection commits.
     data_version: i64,
     counts_due: Instant,
+    pace: Pace,
     /// Dropped after the connection.
     _lock: File,
 }
@@ -37,17 +39,21 @@ impl Writer {
         connection.execute_batch(TUNING)?;
         let data_version = data_version(&connection)?;
         let counts_due = Instant::now() + limits::COUNT_FLUSH;
-        Ok(Self { shared, connection, data_version, counts_due, _lock: lock })
+        Ok(Self { shared, connection, data_version, counts_due, pace: Pace::of_this_runtime(), _lock: lock })
     }
 
     pub fn run(mut self) {
         while let Some(group) = self.next_group() {
+            let started = Instant::now();
             let outcome = self.write(&group);
             if let Err(error) = &outcome {
                 tracing::error!(%error, commits = group.commits, "a group of commits was not written");
                 self.recover();
             }
+            let next_start = self.pace.next_start(started, group.commits);
             self.retire(&group, outcome);
+            drop(group);
+            std::thread::sleep(next_start.saturating_duration_since(Instant::now()));
         }
         self.shared.readers.close();
     }
