@@ -3,7 +3,7 @@
 
 VENV := .venv/bin
 NODE_MODULES := tests/interop/node_modules/.package-lock.json
-# Both packages are always named, so that cargo compiles their dependencies once, with the same features.
+# In `release` both packages are always named, so that cargo compiles their dependencies once, with the same features.
 NATIVE := --release -p tailrace -p tailrace-tests
 COMPONENT := --target wasm32-wasip2 --profile component
 

@@ -68,7 +68,8 @@ impl Kind {
     pub fn obstacle(self) -> Option<String> {
         let (name, variable) = self.program_names();
         if self.program().is_none() {
-            return Some(format!("`{name}` is not installed; put it on PATH or set {variable}"));
+            let remedy = if self == Self::Tailrace { "use `make bench`" } else { "put it on PATH" };
+            return Some(format!("`{name}` is not installed; {remedy} or set {variable}"));
         }
         (name == "s2" && !network::is_isolated())
             .then(|| "it binds every interface, and `unshare` and `ip` gave no network namespace".into())

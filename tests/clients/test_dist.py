@@ -1,4 +1,4 @@
-"""The archives of `make dist` serve from an empty folder."""
+"""The archives serve from an empty folder. Their binary is the one under test, which TAILRACE may name."""
 
 import contextlib
 import subprocess
