@@ -42,7 +42,7 @@ pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
 
 /// A backup that was copied over a crashed database must not have that database's log replayed onto it.
 fn refuse_stale_log(path: &Path) -> Result<()> {
-    let log = with_suffix(&path.canonicalize().unwrap_or_else(|_| path.into()), "-wal");
+    let Ok(log) = companion(path, "-wal") else { return Ok(()) };
     let mut header = [0; 19];
     if log.metadata().is_ok_and(|log| log.len() > 0)
         && File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
@@ -63,7 +63,7 @@ fn sync_recovered_log(connection: &Connection, path: &Path) -> Result<()> {
     let is_held_up = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
     if is_held_up.unwrap_or(true) {
         // Neither a full disk nor a running backup should keep the server from starting.
-        File::open(with_suffix(&path.canonicalize()?, "-wal"))?.sync_data()?;
+        File::open(companion(path, "-wal")?)?.sync_data()?;
     }
     Ok(())
 }
@@ -96,12 +96,17 @@ pub fn is_set_up(connection: &Connection) -> Result<bool> {
 
 /// The lock has a file of its own, since on some systems it would disturb SQLite's locks on the database.
 fn lock(path: &Path) -> Result<File> {
-    let file = File::create(with_suffix(&path.canonicalize()?, "-lock"))?;
+    let file = File::create(companion(path, "-lock")?)?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => bail!("another Tailrace process is using it"),
         Err(TryLockError::Error(error)) => Err(error.into()),
     }
+}
+
+/// A file beside the database itself, wherever links lead. It is an error if there is no database.
+fn companion(path: &Path, suffix: &str) -> std::io::Result<PathBuf> {
+    Ok(with_suffix(&path.canonicalize()?, suffix))
 }
 
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
