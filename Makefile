@@ -3,19 +3,22 @@
 
 VENV := .venv/bin
 NODE_MODULES := tests/interop/node_modules/.package-lock.json
-# In `release` both packages are always named, so that cargo compiles their dependencies once, with the same features.
 NATIVE := --release -p tailrace -p tailrace-tests
 COMPONENT := --target wasm32-wasip2 --profile component
 
-.PHONY: run build test interop bench lint dist host dist-host components wasm-target
+.PHONY: run build test interop bench lint dist handler host dist-host components wasm-target
 
 run: host
 	target/release/tailrace serve $(ARGS)
 
-host: wasm-target
-	cargo build $(NATIVE)
+# The host's build script would build the handler too, but cargo shows nothing of a build script's progress.
+handler: wasm-target
+	cargo build $(COMPONENT) -p tailrace-handler
 
-dist-host: wasm-target
+host: handler
+	cargo build --release -p tailrace
+
+dist-host: handler
 	cargo build --profile dist -p tailrace
 
 build: host components
@@ -35,9 +38,10 @@ interop: build $(VENV)/pytest $(NODE_MODULES)
 bench: dist-host components
 	cargo bench -p tailrace -p tailrace-tests --bench bench -- $(ARGS)
 
-lint: wasm-target $(VENV)/pytest
+lint: handler $(VENV)/pytest
 	cargo fmt --all --check
-	cargo clippy $(NATIVE) -p tailrace-precompile --all-targets -- -D warnings
+	.ci/same-features
+	cargo clippy $(NATIVE) --all-targets -- -D warnings
 	cargo clippy -p tailrace-handler --all-targets -- -D warnings
 	cargo clippy $(COMPONENT) -p tailrace-handler -p tailrace-spin-sqlite -p tailrace-spin-postgres -p tailrace-unruly -- -D warnings
 	$(VENV)/ruff check

@@ -12,14 +12,15 @@ const WASM_TARGET: &str = "wasm32-wasip2";
 
 /// Builds `package`, whose library is named `lib`, and leaves `<lib>.cwasm` in `OUT_DIR`.
 ///
-/// `sources` are the package's files and folders, from the root of the workspace. A failure ends the
-/// build script with one line.
+/// `sources` are the package's files and folders, from the root of the workspace, which is the folder above
+/// the build script's. A failure ends the build script with one line.
 pub fn component(package: &str, lib: &str, sources: &[&str]) {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    // Relative, so that a copied `target` folder does not lead back to the checkout it was built in.
+    let root = Path::new("..");
     for source in sources.iter().chain(&["wit", "Cargo.toml", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed={}", root.join(source).display());
     }
-    if let Err(error) = build(&root, package, lib) {
+    if let Err(error) = build(root, package, lib) {
         println!("cargo::error={error:#}");
         std::process::exit(0);
     }
