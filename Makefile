@@ -46,9 +46,10 @@ lint: handler $(VENV)/pytest
 	cargo clippy $(COMPONENT) -p tailrace-handler -p tailrace-spin-sqlite -p tailrace-spin-postgres -p tailrace-unruly -- -D warnings
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
-	$(VENV)/mypy examples
-	npx --yes --package typescript@7.1.2 tsc --project handler/src/console
-	npx --yes prettier@3.10.3 --print-width 110 --check 'handler/src/console/**/*.js'
+	$(VENV)/mypy examples .ci/layers.py
+	$(VENV)/python .ci/layers.py
+	npx --yes --package typescript@7.1.2 tsc --project handler/src/app/console
+	npx --yes prettier@3.10.3 --print-width 110 --check 'handler/src/app/console/**/*.js'
 
 dist: dist-host components
 	deploy/dist

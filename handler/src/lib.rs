@@ -1,33 +1,37 @@
 //! The Tailrace handler: a log engine, and the S2 and DynamoDB APIs over it.
 //!
 //! It is synchronous and keeps nothing between requests. [`handle`] answers one request, given an
-//! [`Env`]. Only `component` knows that it runs as WebAssembly, so all else is tested natively.
+//! [`Env`]. Only `app::component` knows that it runs as WebAssembly, so all else is tested natively.
+//!
+//! The layers, from the top, are `app`, `api`, `catalog`, `log` and `base`. Imports point down only.
+//! This file gives the crate's public paths, which do not follow the folders.
 
-mod access;
-mod admin;
-mod clock;
-#[cfg(target_arch = "wasm32")]
-mod component;
-mod console;
-mod cors;
-mod due;
-pub mod dynamodb;
-mod env;
-pub mod exchange;
-mod ids;
-mod keyspace;
-pub mod limits;
+mod api;
+mod app;
+mod base;
+mod catalog;
 pub mod log;
-mod router;
-pub mod s2;
-mod settings;
-pub mod store;
-mod sweep;
-#[cfg(not(target_arch = "wasm32"))]
-pub mod testing;
-mod usage;
 
-pub use clock::Clock;
-pub use env::Env;
-pub use router::handle;
-pub use settings::{Settings, SettingsError};
+pub use api::http::exchange;
+pub use app::router::handle;
+#[cfg(not(target_arch = "wasm32"))]
+pub use app::testing;
+pub use base::{Clock, Env, Settings, SettingsError, limits, store};
+
+/// The S2 API.
+pub mod s2 {
+    pub use crate::api::s2::wire::frame;
+}
+
+/// The DynamoDB and DynamoDB Streams APIs.
+pub mod dynamodb {
+    pub use crate::api::aws::{Class, Error, error};
+    pub use crate::api::dynamodb::tables;
+    pub use crate::catalog::changes::ACCOUNT_ID;
+
+    /// Change streams, as tables write to them.
+    pub mod streams {
+        pub use crate::catalog::changes::{Change, Image, StreamRef, ViewType, close, create, record};
+        pub use crate::catalog::feeds::of_streams::claims as is_reserved_name;
+    }
+}

@@ -5,8 +5,8 @@
 
 use super::keys::Summary;
 use super::{Position, Record};
-use crate::keyspace::Fields;
-use crate::store::StoreError;
+use crate::base::keyspace::Fields;
+use crate::base::store::StoreError;
 
 /// What stands before each payload.
 const RECORD_HEADER_BYTES: usize = 24;

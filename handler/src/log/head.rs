@@ -4,8 +4,8 @@
 //! byte, and the open chunk.
 
 use super::{Position, chunk};
-use crate::keyspace::Fields;
-use crate::store::StoreError;
+use crate::base::keyspace::Fields;
+use crate::base::store::StoreError;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Head {

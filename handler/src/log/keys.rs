@@ -1,8 +1,8 @@
 //! The keys of a log, and the entries of its time index.
 
 use super::{LogId, Position};
-use crate::keyspace::{Fields, Key, Space};
-use crate::store::{Entry, Range, StoreError};
+use crate::base::keyspace::{Fields, Key, Space};
+use crate::base::store::{Entry, Range, StoreError};
 
 pub fn head(log: LogId) -> Key {
     Space::Head.key().number(log.0)

@@ -16,7 +16,7 @@ mod writer;
 pub use head::Head;
 pub(crate) use keys::head as head_key;
 pub use reader::{ReadError, Reader, Want};
-pub(crate) use reclaim::reclaim;
+pub(crate) use reclaim::{RECLAIM, reclaim};
 use serde::{Deserialize, Serialize};
 pub use writer::Writer;
 

@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use super::keys::{self, Summary};
 use super::{Head, LogId, Record, chunk};
-use crate::store::{Range, Scan, StoreError};
-use crate::{Env, limits};
+use crate::base::store::{Range, Scan, StoreError};
+use crate::base::{Env, limits};
 
 /// Index entries in one scan, when passing over expired chunks.
 const SKIP_ENTRIES: u32 = 1024;

@@ -5,10 +5,12 @@
 
 use super::keys::{self, Summary};
 use super::{Head, LogId, Position, Retention, Writer, chunk};
-use crate::due::{Progress, Task};
-use crate::keyspace::Fields;
-use crate::store::{Range, StoreError, Tx};
-use crate::{Env, limits};
+use crate::base::due::{Progress, Task};
+use crate::base::keyspace::Fields;
+use crate::base::store::{Range, StoreError, Tx};
+use crate::base::{Env, limits};
+
+pub const RECLAIM: Task = Task(1);
 
 const NEVER: u64 = u64::MAX;
 
@@ -23,7 +25,7 @@ pub(super) fn expiry(written_ms: u64, retention: Retention) -> (u64, u64) {
 pub(super) fn schedule(tx: &mut Tx, due_ms: u64, log: LogId, from: Position) {
     if due_ms != NEVER {
         let subject = [log.0, from.timestamp, from.seq_num].map(u64::to_be_bytes);
-        Task::ReclaimLog.schedule(tx, due_ms, subject.as_flattened());
+        RECLAIM.schedule(tx, due_ms, subject.as_flattened());
     }
 }
 

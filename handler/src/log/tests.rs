@@ -6,10 +6,10 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::*;
-use crate::keyspace::Space;
-use crate::store::Store;
-use crate::sweep;
-use crate::testing::Native;
+use crate::app::sweep;
+use crate::app::testing::Native;
+use crate::base::keyspace::Space;
+use crate::base::store::Store;
 
 #[derive(Clone, Debug)]
 enum Step {
@@ -130,7 +130,7 @@ fn a_small_append_is_always_in_the_head() {
         let first = append(&server, id, &[(0, 100), (0, 200)], Retention::Forever)[0];
         let reader = Reader::open(&env, id).unwrap();
         assert!(reader.head().open_seq_num() <= first.seq_num);
-        assert!(reader.head().open_chunk.len() <= crate::limits::OPEN_CHUNK_BYTES);
+        assert!(reader.head().open_chunk.len() <= crate::base::limits::OPEN_CHUNK_BYTES);
     }
     assert_eq!(read(&Reader::open(&env, id).unwrap(), 0, env.now_ms()).unwrap().len(), 40);
 }

@@ -1,8 +1,8 @@
 //! Changes to a log, as part of a caller's transaction.
 
 use super::{Head, LogId, Position, Retention, chunk, keys, reclaim};
-use crate::store::{StoreError, Tx};
-use crate::{ids, limits, usage};
+use crate::base::store::{StoreError, Tx};
+use crate::base::{ids, limits, usage};
 
 /// A log's head as a transaction read it, with changes that `save` adds to that transaction.
 ///

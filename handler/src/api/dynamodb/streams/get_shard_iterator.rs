@@ -1,0 +1,130 @@
+//! GetShardIterator. Which of a request's faults is reported is part of the API, so order matters throughout.
+
+use super::arn::StreamArn;
+use super::input::{Constraints, Kind, Members, Shape};
+use super::iterator::ShardIterator;
+use super::{no_shard, no_stream, timestamp, trimmed};
+use crate::api::aws::Error;
+use crate::base::Env;
+use crate::catalog::changes::{Secret, Shard};
+use crate::log::Reader;
+
+/// How far ahead of ours a client's clock may be.
+const FUTURE_SLACK_MS: u64 = 1000;
+const TYPES: [&str; 5] =
+    ["AFTER_SEQUENCE_NUMBER", "LATEST", "AT_TIMESTAMP", "AT_SEQUENCE_NUMBER", "TRIM_HORIZON"];
+const SHAPE: Shape = &[
+    ("StreamArn", Kind::String),
+    ("ShardId", Kind::String),
+    ("ShardIteratorType", Kind::String),
+    ("SequenceNumber", Kind::String),
+    ("Timestamp", Kind::Date),
+];
+
+struct Request<'a> {
+    arn: StreamArn<'a>,
+    shard_id: &'a str,
+    start: Start,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Start {
+    Oldest,
+    Latest,
+    /// The first record whose number is at least this. `None` is text that is no shard's number.
+    Number(Option<u128>),
+    TimeMs(u64),
+}
+
+pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
+    let now_ms = env.now_ms();
+    let members = Members::parse(body, SHAPE)?;
+    let request = validate(&members, &env.settings.region, now_ms)?;
+
+    let stream = request.arn.find(env, now_ms)?.ok_or_else(no_stream)?;
+    let shard =
+        stream.shards.into_iter().find(|shard| shard.id() == request.shard_id).ok_or_else(no_shard)?;
+    let (seq_num, at_horizon) = locate(env, shard, request.start, now_ms)?;
+
+    let secret = match Secret::load(env)? {
+        Some(secret) => secret,
+        // Once in the life of a database that has had only S2 streams.
+        None => env.transact(Secret::ensure)?,
+    };
+    let iterator =
+        ShardIterator { arn: request.arn.text, log: shard.log, seq_num, at_horizon, issued_at_ms: now_ms };
+    Ok(serde_json::json!({ "ShardIterator": iterator.seal(&secret) }).to_string().into_bytes())
+}
+
+/// All that can be said of a request without the store.
+fn validate<'a>(members: &'a Members, region: &str, now_ms: u64) -> Result<Request<'a>, Error> {
+    let (kind, shard_id) = (members.string("ShardIteratorType"), members.string("ShardId"));
+    let number = members.string("SequenceNumber");
+    let mut constraints = Constraints::default();
+    constraints.length("sequenceNumber", number, 21..=40);
+    constraints.present("shardIteratorType", members.has("ShardIteratorType"));
+    constraints.one_of("shardIteratorType", kind, &TYPES);
+    constraints.present("shardId", members.has("ShardId"));
+    constraints.shard_id("shardId", shard_id);
+    members.check(constraints)?;
+
+    let arn = StreamArn::parse_local(members.string("StreamArn"), region)?;
+    let start = start(kind.unwrap_or_default(), members.number("Timestamp"), number, now_ms);
+    Ok(Request {
+        arn,
+        shard_id: shard_id.unwrap_or_default(),
+        start: start.map_err(Error::invalid_parameter)?,
+    })
+}
+
+/// The rules on `Timestamp` come first, then those on `SequenceNumber`, then the one on the future.
+fn start(kind: &str, time: Option<&str>, number: Option<&str>, now_ms: u64) -> Result<Start, &'static str> {
+    let time_ms = match (kind, time) {
+        ("AT_TIMESTAMP", _) => Some(
+            time.and_then(timestamp::positive_ms)
+                .ok_or("Valid timestamp must be provided when the iterator type is AT_TIMESTAMP")?,
+        ),
+        (_, Some(_)) => return Err("Timestamp should not be passed for this iterator type"),
+        (_, None) => None,
+    };
+    match (kind, number, time_ms) {
+        ("AT_SEQUENCE_NUMBER" | "AFTER_SEQUENCE_NUMBER", None, _) => Err("SequenceNumber cannot be null"),
+        ("AT_SEQUENCE_NUMBER", Some(text), _) => Ok(Start::Number(parse_number(text))),
+        ("AFTER_SEQUENCE_NUMBER", Some(text), _) => {
+            Ok(Start::Number(parse_number(text).and_then(|number| number.checked_add(1))))
+        }
+        (_, Some(_), _) => Err("SequenceNumber should not be passed for this iterator type"),
+        (_, None, Some(time_ms)) if time_ms > now_ms.saturating_add(FUTURE_SLACK_MS) => {
+            Err("Timestamp parameter cannot be greater than the current timestamp")
+        }
+        (_, None, Some(time_ms)) => Ok(Start::TimeMs(time_ms)),
+        ("LATEST", None, None) => Ok(Start::Latest),
+        (_, None, None) => Ok(Start::Oldest),
+    }
+}
+
+fn parse_number(text: &str) -> Option<u128> {
+    text.parse().ok().filter(|_| !text.starts_with('+'))
+}
+
+/// Where an iterator starts, and whether that stands for the oldest retained record.
+fn locate(env: &Env, shard: Shard, start: Start, now_ms: u64) -> Result<(u64, bool), Error> {
+    // The tip is read before any seek, so a write that lands meanwhile is ahead of the iterator.
+    let reader = Reader::open(env, shard.log)?;
+    let tail = reader.head().tail.seq_num;
+    let oldest = || reader.first_retained(0, now_ms).map(|oldest| oldest.unwrap_or(tail));
+    match start {
+        Start::Oldest => Ok((0, true)),
+        Start::Latest => Ok((tail, false)),
+        Start::TimeMs(time_ms) if time_ms > reader.head().tail.timestamp => Ok((tail, false)),
+        Start::TimeMs(time_ms) => {
+            let seq_num = reader.seek(time_ms)?;
+            Ok((seq_num, seq_num == 0 || seq_num <= oldest()?))
+        }
+        Start::Number(number) => {
+            let seq_num = number.and_then(|number| shard.seq_num_from(number, tail));
+            let seq_num = seq_num.ok_or_else(|| Error::validation("Invalid SequenceNumber for the shard"))?;
+            if seq_num < tail && seq_num < oldest()? { Err(trimmed()) } else { Ok((seq_num, false)) }
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! BatchGetItem and BatchWriteItem. What would make either too large is handed back as unprocessed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::Answer;
+use super::capacity::{Collections, Consumed};
+use super::input::{self, Checks};
+use super::members::{self, Members, Part};
+use super::output::{Array, Object};
+use super::row::Row;
+use super::table::Table;
+use super::value::{Input, Item};
+use super::write::{self, Action, Write, Writer, size_bytes};
+use crate::api::aws::Error;
+use crate::base::keyspace::Key;
+use crate::base::{Env, limits};
+
+const MAX_GETS: usize = 100;
+const MAX_WRITES: usize = 25;
+const MAX_ANSWER_BYTES: usize = 16 * 1024 * 1024;
+const DUPLICATES: &str = "Provided list of item keys contains duplicates";
+
+/// What is asked of each table stays unparsed until it has been counted.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Request<T> {
+    request_items: Option<BTreeMap<String, T>>,
+    return_consumed_capacity: Option<String>,
+    return_item_collection_metrics: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct WriteRequest {
+    put_request: Option<Keyed>,
+    delete_request: Option<Keyed>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Keyed {
+    item: Option<Input<Item>>,
+    key: Option<Input<Item>>,
+}
+
+fn request_items<T>(
+    checks: &mut Checks,
+    items: Option<BTreeMap<String, T>>,
+) -> Result<BTreeMap<String, T>, Error> {
+    checks.count("requestItems", items.as_ref().map(BTreeMap::len), 1..=MAX_GETS);
+    let items = checks.required("requestItems", items);
+    checks.finish().map(|()| items)
+}
+
+pub fn get(env: &Env, body: &[u8]) -> Answer {
+    let (request, mut checks) = (input::parse::<Request<&RawValue>>(body)?, Checks::new(env));
+    let mut consumed = Consumed::asked(&mut checks, request.return_consumed_capacity.as_deref());
+    let (mut reads, mut count) = (Vec::new(), 0);
+    for (given_name, json) in request_items(&mut checks, request.request_items)? {
+        let name = checks.table("requestItems", Some(given_name.clone()));
+        let mut members: Members = input::parse(json.get().as_bytes())?;
+        let (keys, parts) = checks.within(format_args!("requestItems.{given_name}.member"), |checks| {
+            (
+                checks.list("keys", members.keys.take(), 1..=MAX_GETS),
+                members.parts(checks, &[Part::Projection]),
+            )
+        });
+        let projection = parts?.projection;
+        count += keys.len();
+        if count > MAX_GETS {
+            return Err(Error::validation("Too many items requested for the BatchGetItem call"));
+        }
+        let keys: Vec<Item> =
+            keys.into_iter().map(|key| members::valid(Some(key))).collect::<Result<_, _>>()?;
+        if keys.iter().collect::<BTreeSet<_>>().len() < keys.len() {
+            return Err(Error::validation(DUPLICATES));
+        }
+        reads.push((given_name, name, json, keys, projection, members.consistent_read == Some(true)));
+    }
+
+    let (mut responses, mut unprocessed, mut answer_bytes) = (Object::default(), BTreeMap::new(), 0);
+    for (given_name, name, json, keys, projection, consistent) in reads {
+        let table = Table::read(env, &name)?;
+        let places = keys.iter().map(|key| Ok(table.item_key(&table.key.place_of_key(key)?)));
+        let places: Vec<Key> = places.collect::<Result<_, Error>>()?;
+        let (mut items, mut done) = (Array::default(), 0);
+        for chunk in places.chunks(limits::TABLE_READ_ITEMS) {
+            if answer_bytes >= MAX_ANSWER_BYTES {
+                break;
+            }
+            for value in env.store.get_many(&chunk.iter().map(|key| &**key).collect::<Vec<_>>())? {
+                let row = Row::found(value)?;
+                let item = row.as_ref().map(|row| row.projected(projection.as_ref())).transpose()?;
+                answer_bytes += item.as_ref().map_or(0, |json| json.len());
+                if answer_bytes >= MAX_ANSWER_BYTES {
+                    break;
+                }
+                item.inspect(|json| items.push(json));
+                consumed.read(&table, None, size_bytes(row.as_ref()), consistent);
+                done += 1;
+            }
+        }
+        responses = responses.with_json(&given_name, Some(items.finish()));
+        if done < keys.len() {
+            let mut rest: BTreeMap<String, &RawValue> = input::parse(json.get().as_bytes())?;
+            rest.remove("Keys");
+            let rest = rest.iter().fold(Object::default(), |object, (name, json)| object.with(name, json));
+            unprocessed.insert(given_name, rest.with("Keys", &keys[done..]).finish());
+        }
+    }
+    let unprocessed =
+        unprocessed.iter().fold(Object::default(), |all, (name, json)| all.with_json(name, Some(json)));
+    Ok(Object::default()
+        .with_json("Responses", Some(responses.finish()))
+        .with_json("UnprocessedKeys", Some(unprocessed.finish()))
+        .with_some("ConsumedCapacity", consumed.all())
+        .finish())
+}
+
+pub fn write(env: &Env, body: &[u8]) -> Answer {
+    let (request, mut checks) = (input::parse::<Request<Vec<&RawValue>>>(body)?, Checks::new(env));
+    let consumed = Consumed::asked(&mut checks, request.return_consumed_capacity.as_deref());
+    let collections = Collections::asked(&mut checks, request.return_item_collection_metrics.as_deref());
+    let tables = request_items(&mut checks, request.request_items)?;
+    let (mut writes, mut given) = (Vec::new(), Vec::new());
+    for (given_name, requests) in &tables {
+        let name = checks.table("requestItems", Some(given_name.clone()));
+        let member = format!("requestItems.{given_name}.member");
+        checks.count(&member, Some(requests.len()), 1..=MAX_WRITES);
+        checks.finish()?;
+        if writes.len() + requests.len() > MAX_WRITES {
+            return Err(Error::validation("Too many items requested for the BatchWriteItem call"));
+        }
+        for action in checks.each(&member, requests.clone(), action) {
+            writes.push(Write {
+                table: name.clone(),
+                action: action?,
+                condition: None,
+                shows_item_on_failure: false,
+            });
+        }
+        given.extend(requests.iter().map(|json| (given_name, json)));
+    }
+
+    let (done, consumed, collections) = env.transact(|tx| {
+        let tables = Table::join_all(tx, writes.iter().map(|write| write.table.as_str()))?;
+        let located = write::locate(tx, &tables, &writes, DUPLICATES)?;
+        let (mut consumed, mut collections) = (consumed.clone(), collections.clone());
+        let (mut done, mut written_bytes) = (0, 0);
+        for (write, table, place) in located {
+            if written_bytes >= limits::TABLE_WRITE_BYTES {
+                break;
+            }
+            written_bytes +=
+                write.decide(tx, table, place)?.store(tx, table, Writer::Client, &mut consumed)?;
+            collections.add(table, write.keyed()?);
+            done += 1;
+        }
+        Ok::<_, Error>((done, consumed, collections))
+    })?;
+
+    let mut unprocessed: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (given_name, json) in &given[done..] {
+        unprocessed.entry(given_name).or_default().push(json);
+    }
+    Ok(Object::default()
+        .with("UnprocessedItems", unprocessed)
+        .with_some("ConsumedCapacity", consumed.all())
+        .with_some("ItemCollectionMetrics", collections.all(env))
+        .finish())
+}
+
+fn action(checks: &mut Checks, json: &RawValue) -> Result<Action, Error> {
+    let mut keyed = |member, input| {
+        let input = checks.present(member, input);
+        checks.finish().and_then(|()| members::valid(input))
+    };
+    match input::parse(json.get().as_bytes())? {
+        WriteRequest { put_request: Some(put), delete_request: None } => {
+            members::storable(keyed("putRequest.item", put.item)?).map(Action::Put)
+        }
+        WriteRequest { put_request: None, delete_request: Some(delete) } => {
+            keyed("deleteRequest.key", delete.key).map(Action::Delete)
+        }
+        _ => {
+            Err(Error::validation("A WriteRequest must contain exactly one of PutRequest and DeleteRequest"))
+        }
+    }
+}

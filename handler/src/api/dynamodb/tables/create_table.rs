@@ -1,0 +1,147 @@
+//! CreateTable. The table, its indexes and its stream are active when it returns.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::definition::{
+    self, AttributeDefinition, BILLING_MODES, Capacity, IndexDefinition, KeyElement, KeyNames,
+    SseSpecification, StreamSpecification, TABLE_CLASSES,
+};
+use super::describe::{self, Sizes};
+use super::input::{self, Checks, refuse_unsupported};
+use super::table::Table;
+use super::tags::{self, Tag};
+use super::{Answer, update_table};
+use crate::api::aws::{Class, Error};
+use crate::base::{Env, ids};
+use crate::catalog::feeds::of_streams;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Request {
+    table_name: Option<String>,
+    attribute_definitions: Option<Vec<AttributeDefinition>>,
+    key_schema: Option<Vec<KeyElement>>,
+    local_secondary_indexes: Option<Vec<IndexDefinition>>,
+    global_secondary_indexes: Option<Vec<IndexDefinition>>,
+    billing_mode: Option<String>,
+    #[serde(flatten)]
+    capacity: Capacity,
+    stream_specification: Option<StreamSpecification>,
+    tags: Option<Vec<Tag>>,
+    table_class: Option<String>,
+    deletion_protection_enabled: Option<bool>,
+    #[serde(rename = "SSESpecification")]
+    sse_specification: Option<SseSpecification>,
+    resource_policy: Option<IgnoredAny>,
+    global_table_source_arn: Option<IgnoredAny>,
+    global_table_settings_replication_mode: Option<IgnoredAny>,
+    vector_indexes: Option<IgnoredAny>,
+}
+
+pub fn create(env: &Env, body: &[u8]) -> Answer {
+    let (request, mut checks) = (input::parse::<Request>(body)?, Checks::new(env));
+    refuse_unsupported(&[
+        ("SSESpecification", request.sse_specification.is_some_and(|sse| sse.enabled == Some(true))),
+        ("ResourcePolicy", request.resource_policy.is_some()),
+        ("GlobalTableSourceArn", request.global_table_source_arn.is_some()),
+        ("GlobalTableSettingsReplicationMode", request.global_table_settings_replication_mode.is_some()),
+        ("VectorIndexes", request.vector_indexes.is_some()),
+    ])?;
+    let name = checks.table("tableName", request.table_name);
+    let attributes = checks.required("attributeDefinitions", request.attribute_definitions);
+    let attributes = definition::attributes(&mut checks, attributes);
+    let key = KeyNames::check(&mut checks, request.key_schema, 2);
+    let (mut indexes, mut empty_list) = (Vec::new(), None);
+    for (member, kind, local, given) in [
+        ("localSecondaryIndexes", "LocalSecondaryIndexes", true, request.local_secondary_indexes),
+        ("globalSecondaryIndexes", "GlobalSecondaryIndexes", false, request.global_secondary_indexes),
+    ] {
+        empty_list = empty_list.or(given.as_ref().filter(|given| given.is_empty()).map(|_| kind));
+        indexes.extend(
+            checks.each(member, given.unwrap_or_default(), |checks, index| index.check(checks, local)),
+        );
+    }
+    checks.one_of("billingMode", request.billing_mode.as_deref(), &BILLING_MODES);
+    checks.one_of("tableClass", request.table_class.as_deref(), &TABLE_CLASSES);
+    request.capacity.check(&mut checks);
+    let stream = request.stream_specification.map(|stream| stream.check(&mut checks));
+    let tags = tags::check(&mut checks, request.tags.unwrap_or_default());
+    checks.finish()?;
+
+    let refuse = |why: &str| Err(Error::invalid_parameter(why));
+    if name.starts_with("arn:") {
+        return refuse("The table ARN is not of this account and region");
+    }
+    if of_streams::claims(&name) {
+        return refuse("Table names that start with 's2.' are reserved for S2 streams");
+    }
+    if let Some(kind) = empty_list {
+        return refuse(&format!("List of {kind} is empty"));
+    }
+    let view_type = match stream {
+        Some((true, None)) => {
+            return refuse("Table is being created with a stream enabled, UpdateViewType is required");
+        }
+        Some((false, Some(_))) => {
+            return refuse(
+                "Table is being created with a stream disabled, UpdateViewType should not be specified",
+            );
+        }
+        _ => stream.and_then(|(_, view_type)| view_type),
+    };
+    definition::check_distinct(&attributes)?;
+    let key = key.resolve(&attributes)?;
+    let on_demand = request.billing_mode.as_deref() == Some("PAY_PER_REQUEST");
+
+    let table = env.transact(|tx| {
+        let mut table = Table {
+            id: ids::next(tx)?,
+            name: name.clone(),
+            created_at_ms: tx.now_ms(),
+            attributes: attributes.clone(),
+            key: key.clone(),
+            indexes: Vec::new(),
+            latest_stream: None,
+            stream_enabled: false,
+            ttl: None,
+            deletion_protection: request.deletion_protection_enabled == Some(true),
+            on_demand,
+            on_demand_at_ms: on_demand.then(|| tx.now_ms()),
+            capacity: request.capacity,
+            class: request.table_class.clone(),
+        };
+        for index in &indexes {
+            index.add_to(&mut table, ids::next(tx)?, false)?;
+        }
+        check_all_used(&table)?;
+        definition::check_billing(&table)?;
+        if Table::find(tx, &name)?.is_some() {
+            return Err(Error::new(Class::ResourceInUse, format!("Table already exists: {name}")));
+        }
+        if view_type.is_some() {
+            update_table::switch_stream(env, tx, &mut table, view_type)?;
+        }
+        tags::add(tx, &table, &tags)?;
+        table.save(tx)?;
+        Ok(table)
+    })?;
+    Ok(describe::answer(env, "TableDescription", &table, "ACTIVE", &Sizes::default()))
+}
+
+fn check_all_used(table: &Table) -> Result<(), Error> {
+    let names = || table.attributes.iter().map(|attribute| attribute.name.as_str());
+    let used: Vec<&str> = names().filter(|name| table.is_keyed_by(name)).collect();
+    if used.len() == table.attributes.len() {
+        return Ok(());
+    }
+    Err(Error::invalid_parameter(if table.indexes.is_empty() {
+        "Number of attributes in KeySchema does not exactly match number of attributes defined in AttributeDefinitions".into()
+    } else {
+        let defined = names().collect::<Vec<_>>().join(", ");
+        format!(
+            "Some AttributeDefinitions are not used. AttributeDefinitions: [{defined}], keys used: [{}]",
+            used.join(", ")
+        )
+    }))
+}

@@ -1,0 +1,141 @@
+//! Work that visits every row of a table or an index. The sweep runs it a bounded step at a time.
+//!
+//! A job is started by the transaction that changes the table's record, which every write reads. So a write
+//! either committed before that, and the job's scans see it, or knows of the change and follows it itself.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::capacity::Consumed;
+use super::keys::{self, Place, Subject};
+use super::row::Row;
+use super::table::Table;
+use super::ttl::Ttl;
+use super::write::Change;
+use crate::base::due::Progress;
+use crate::base::store::{Entry, Scan, StoreError, Tx};
+use crate::base::{Env, ids, limits, usage};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    Backfill { index_id: u64 },
+    ScheduleExpiries { ttl: Ttl },
+    CancelExpiries { ttl: Ttl },
+    PurgeIndex { index_id: u64 },
+    PurgeTable { ttl: Option<Ttl> },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Job {
+    table: String,
+    table_id: u64,
+    work: Work,
+    /// The key of the last row that has been visited.
+    after: Vec<u8>,
+}
+
+pub fn start(tx: &mut Tx, table: &Table, work: Work) -> Result<(), StoreError> {
+    let id = ids::next(tx)?;
+    Subject::Job(id).schedule(tx, tx.now_ms());
+    tx.put_json(
+        keys::job(id),
+        &Job { table: table.name.clone(), table_id: table.id, work, after: Vec::new() },
+    )
+}
+
+pub fn step(env: &Env, tx: &mut Tx, id: u64) -> Result<Progress, StoreError> {
+    let Some(mut job) = tx.get_json::<Job>(&keys::job(id))? else { return Ok(Progress::Done) };
+    let rows = keys::rows(if let Work::PurgeIndex { index_id } = job.work { index_id } else { job.table_id });
+    let range = rows.clone().range().after(&job.after);
+    let scan = Scan { max_bytes: limits::READ_SCAN_BYTES as u32, ..range.first(limits::SWEEP_TASK_ITEMS) };
+    let entries = env.store.scan(&scan)?;
+    let last = entries.last().map(|entry| entry.key.clone());
+    let is_wanted = job.visit(tx, rows.len(), entries)?;
+    match last.filter(|_| is_wanted) {
+        Some(last) => {
+            job.after = last;
+            tx.put_json(keys::job(id), &job).map(|()| Progress::More)
+        }
+        None => {
+            tx.delete(keys::job(id));
+            Ok(Progress::Done)
+        }
+    }
+}
+
+impl Job {
+    /// Does the work for the rows that a scan found, or finishes it if there are none.
+    ///
+    /// Returns false if the work has lost its point.
+    fn visit(&self, tx: &mut Tx, prefix_len: usize, entries: Vec<Entry>) -> Result<bool, StoreError> {
+        let place = |key: &[u8]| Place::stored(&key[prefix_len..]);
+        match &self.work {
+            Work::Backfill { index_id } => {
+                let Some(mut table) = Table::find(tx, &self.table)? else { return Ok(false) };
+                let Some(at) = table.indexes.iter().position(|index| index.id == *index_id) else {
+                    return Ok(false);
+                };
+                if entries.is_empty() {
+                    table.indexes[at].backfilling = false;
+                    table.save(tx)?;
+                }
+                let rows = current(tx, &entries)?.into_iter().map(|(key, row)| (place(key), row)).collect();
+                backfill(tx, &table, at, rows)?;
+            }
+            Work::ScheduleExpiries { ttl } => {
+                if Table::find(tx, &self.table)?.is_none_or(|table| table.ttl.as_ref() != Some(ttl)) {
+                    return Ok(false);
+                }
+                for (key, row) in current(tx, &entries)? {
+                    ttl.reschedule(tx, &self.table, &place(key), None, Some(&row))?;
+                }
+            }
+            Work::CancelExpiries { ttl } => {
+                for Entry { key, value } in entries {
+                    ttl.reschedule(tx, &self.table, &place(&key), Some(&Row::decode(value)?), None)?;
+                }
+            }
+            Work::PurgeIndex { .. } => entries.into_iter().for_each(|entry| tx.delete(entry.key)),
+            Work::PurgeTable { ttl } => {
+                if entries.is_empty() {
+                    usage::forget_totals(tx, self.table_id);
+                }
+                for Entry { key, value } in entries {
+                    if let Some(ttl) = ttl {
+                        ttl.reschedule(tx, &self.table, &place(&key), Some(&Row::decode(value)?), None)?;
+                    }
+                    tx.delete(key);
+                }
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Reads the scanned items again in the transaction, so that it cannot act on one that has changed.
+fn current<'a>(tx: &mut Tx, entries: &'a [Entry]) -> Result<Vec<(&'a [u8], Row)>, StoreError> {
+    let keys: Vec<&[u8]> = entries.iter().map(|entry| entry.key.as_slice()).collect();
+    tx.prefetch(&keys)?;
+    let mut rows = Vec::new();
+    for key in keys {
+        rows.extend(Row::found(tx.get(key)?)?.map(|row| (key, row)));
+    }
+    Ok(rows)
+}
+
+/// Rewrites each item as it is, in one index. That adds the entry unless a writer has added it already.
+fn backfill(tx: &mut Tx, table: &Table, at: usize, rows: Vec<(Place, Row)>) -> Result<(), StoreError> {
+    let index = &table.indexes[at];
+    let mut keys = Vec::new();
+    for (place, row) in &rows {
+        keys.extend(index.entry(table, place, row)?.map(|entry| entry.key));
+    }
+    tx.prefetch(&keys.iter().map(|key| &**key).collect::<Vec<_>>())?;
+    for (place, row) in rows {
+        let change = Change { place, old: Some(row.clone()), new: Some(Cow::Owned(row)) };
+        change.store_in_index(tx, table, index, &mut Consumed::default())?;
+    }
+    Ok(())
+}

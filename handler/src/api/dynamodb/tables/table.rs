@@ -1,0 +1,161 @@
+//! What is stored about a table. Every write reads it, so that none can miss a new index or stream.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::definition::Capacity;
+use super::key_schema::{Attribute, KeySchema};
+use super::keys::{self, Place};
+use super::row::Row;
+use super::ttl::Ttl;
+use crate::api::aws::{Class, Error};
+use crate::base::Env;
+use crate::base::keyspace::Key;
+use crate::base::store::{StoreError, Tx};
+use crate::catalog::changes::{ACCOUNT_ID, StreamRef};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Table {
+    pub id: u64,
+    pub name: String,
+    pub created_at_ms: u64,
+    /// The attributes of its key and of its indexes' keys, in the order that they were defined.
+    pub attributes: Vec<Attribute>,
+    pub key: KeySchema,
+    pub indexes: Vec<Index>,
+    /// The newest stream, which descriptions name even once it is closed.
+    pub latest_stream: Option<StreamRef>,
+    pub stream_enabled: bool,
+    pub ttl: Option<Ttl>,
+    pub deletion_protection: bool,
+    /// Whether it is billed by the request.
+    pub on_demand: bool,
+    /// When it last came to be billed so, if ever.
+    pub on_demand_at_ms: Option<u64>,
+    pub capacity: Capacity,
+    pub class: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Index {
+    pub id: u64,
+    pub name: String,
+    pub local: bool,
+    pub key: KeySchema,
+    pub projected: Projected,
+    /// Writes keep it up to date already, but older items may still be missing from it.
+    pub backfilling: bool,
+    pub capacity: Capacity,
+}
+
+/// What an index shows of an item, besides the keys.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Projected {
+    All,
+    KeysOnly,
+    Include(Vec<String>),
+}
+
+/// An item's entry in an index.
+pub struct Entry<'a> {
+    pub key: Key,
+    pub row: Cow<'a, Row>,
+}
+
+pub fn arn(region: &str, name: &str) -> String {
+    format!("arn:aws:dynamodb:{region}:{ACCOUNT_ID}:table/{name}")
+}
+
+/// How operations on items say that a table does not exist.
+fn not_found() -> Error {
+    Error::new(Class::ResourceNotFound, "Requested resource not found")
+}
+
+impl Table {
+    /// The durable table, for reading its items.
+    pub fn read(env: &Env, name: &str) -> Result<Self, Error> {
+        env.store.get_json(&keys::table(name))?.ok_or_else(not_found)
+    }
+
+    /// The table, for changing its items.
+    pub fn join(tx: &mut Tx, name: &str) -> Result<Self, Error> {
+        Self::find(tx, name)?.ok_or_else(not_found)
+    }
+
+    /// Each of the named tables, for changing their items.
+    pub fn join_all<'a>(
+        tx: &mut Tx,
+        names: impl Iterator<Item = &'a str>,
+    ) -> Result<BTreeMap<&'a str, Self>, Error> {
+        let named: BTreeMap<&str, Key> = names.map(|name| (name, keys::table(name))).collect();
+        tx.prefetch(&named.values().map(|key| &**key).collect::<Vec<_>>())?;
+        named.into_keys().map(|name| Ok((name, Self::join(tx, name)?))).collect()
+    }
+
+    /// The table, for an operation on the table itself.
+    pub fn open(tx: &mut Tx, name: &str) -> Result<Self, Error> {
+        Self::find(tx, name)?.ok_or_else(|| {
+            Error::new(
+                Class::ResourceNotFound,
+                format!("Requested resource not found: Table: {name} not found"),
+            )
+        })
+    }
+
+    pub fn find(tx: &mut Tx, name: &str) -> Result<Option<Self>, StoreError> {
+        tx.get_json(&keys::table(name))
+    }
+
+    pub fn save(&self, tx: &mut Tx) -> Result<(), StoreError> {
+        tx.put_json(keys::table(&self.name), self)
+    }
+
+    pub fn stream(&self) -> Option<&StreamRef> {
+        self.latest_stream.as_ref().filter(|_| self.stream_enabled)
+    }
+
+    pub fn item_key(&self, place: &Place) -> Key {
+        keys::rows(self.id).bytes(place)
+    }
+
+    /// Whether the attribute is part of the table's key or of an index's.
+    pub fn is_keyed_by(&self, name: &str) -> bool {
+        self.key.has(name) || self.indexes.iter().any(|index| index.key.has(name))
+    }
+}
+
+impl Index {
+    pub fn projects(&self, table: &Table, name: &str) -> bool {
+        let is_listed = match &self.projected {
+            Projected::All => true,
+            Projected::KeysOnly => false,
+            Projected::Include(names) => names.iter().any(|included| included == name),
+        };
+        is_listed || self.key.has(name) || table.key.has(name)
+    }
+
+    /// What the index shows of an item.
+    pub fn project<'a>(&self, table: &Table, row: &'a Row) -> Result<Cow<'a, Row>, StoreError> {
+        if self.projected == Projected::All {
+            return Ok(Cow::Borrowed(row));
+        }
+        let shown = row.item()?.iter().filter(|(name, _)| self.projects(table, name));
+        Ok(Cow::Owned(Row::new(shown.map(|(name, value)| (name.clone(), value.clone())).collect())))
+    }
+
+    /// The entry for the item at `place` in the table, if the item has this index's key.
+    pub fn entry<'a>(
+        &self,
+        table: &Table,
+        place: &Place,
+        row: &'a Row,
+    ) -> Result<Option<Entry<'a>>, StoreError> {
+        let Some(own_place) = self.key.place(row.item()?) else { return Ok(None) };
+        // A query of a local index may ask for any attribute. With the whole item here, it needs one scan.
+        let row = if self.local { Cow::Borrowed(row) } else { self.project(table, row)? };
+        Ok(Some(Entry { key: keys::rows(self.id).bytes(own_place).bytes(place), row }))
+    }
+}

@@ -1,0 +1,117 @@
+//! Who is calling, and what they may do.
+
+mod op;
+mod scope;
+mod token;
+
+pub use op::Op;
+pub use scope::{Resources, Scope};
+pub use token::{Token, digest};
+
+use self::op::Ops;
+use self::scope::EVERYTHING;
+use super::wire::error::{Code, Error, Result};
+use crate::api::http::bearer;
+use crate::api::http::exchange::Request;
+use crate::base::Env;
+use crate::base::store::Tx;
+use crate::catalog::streams::keys;
+use crate::catalog::streams::names::{BasinName, StreamName};
+
+pub struct Caller {
+    /// `None` for the root token, and on a server that has none.
+    token: Option<Box<Token>>,
+    ops: Ops,
+}
+
+impl Caller {
+    /// A token is found by the digest of its secret, so the time that takes says nothing of any secret.
+    pub fn authenticate(env: &Env, request: &Request) -> Result<Self> {
+        if bearer::is_root(env.settings, request) {
+            return Ok(Self { token: None, ops: Ops::ALL });
+        }
+        let secret = bearer::token_of(request)
+            .ok_or_else(|| Code::Authn.with("send an access token, as `Authorization: Bearer <token>`"))?;
+        let token = find_valid(env, &digest(secret))?;
+        Ok(Self { ops: token.scope.ops(), token: Some(Box::new(token)) })
+    }
+
+    /// For a request that has waited, since its token may have expired or been revoked.
+    pub fn check_still_valid(&self, env: &Env) -> Result<()> {
+        self.token.as_ref().map_or(Ok(()), |token| find_valid(env, &token.digest).map(drop))
+    }
+
+    /// As `check_still_valid`, for a transaction that must not commit after the token is revoked.
+    pub fn require_valid(&self, tx: &mut Tx) -> Result<()> {
+        let Some(token) = &self.token else { return Ok(()) };
+        valid(tx.get_json(&keys::secret(&token.digest))?, || tx.now_ms()).map(drop)
+    }
+
+    pub fn expires_at(&self) -> Option<jiff::Timestamp> {
+        self.token.as_ref()?.expires_at
+    }
+
+    /// Whether the caller has every operation in `scope`.
+    pub fn may_grant(&self, scope: &Scope) -> bool {
+        self.ops.covers(scope.ops())
+    }
+
+    pub fn require(&self, op: Op) -> Result<()> {
+        if self.ops.contains(op) { Ok(()) } else { Err(denied(&format!("the operation `{}`", op.name()))) }
+    }
+
+    /// As `require`, but the route of appends also serves those who may only trim or fence.
+    pub fn require_route(&self, op: Op) -> Result<()> {
+        let may_command = self.ops.contains(Op::Trim) || self.ops.contains(Op::Fence);
+        if op == Op::Append && may_command { Ok(()) } else { self.require(op) }
+    }
+
+    pub fn basins(&self) -> &Resources {
+        self.token.as_ref().map_or(&EVERYTHING, |token| token.scope.basins())
+    }
+
+    pub fn streams(&self) -> &Resources {
+        self.token.as_ref().map_or(&EVERYTHING, |token| token.scope.streams())
+    }
+
+    pub fn access_tokens(&self) -> &Resources {
+        self.token.as_ref().map_or(&EVERYTHING, |token| token.scope.access_tokens())
+    }
+
+    /// What goes in front of every stream name that this caller gives.
+    pub fn auto_prefix(&self) -> &str {
+        match (&self.token, self.streams()) {
+            (Some(token), Resources::Prefix(prefix)) if token.auto_prefix_streams => prefix,
+            _ => "",
+        }
+    }
+
+    /// Passes a basin that is in scope.
+    pub fn basin(&self, name: BasinName) -> Result<BasinName> {
+        if self.basins().contains(&name) { Ok(name) } else { Err(denied(&format!("basin `{name}`"))) }
+    }
+
+    /// The full name of a stream that is in scope. If the prefix makes it too long, the error has `code`.
+    pub fn stream(&self, name: StreamName, code: Code) -> Result<StreamName> {
+        match self.auto_prefix() {
+            "" if self.streams().contains(&name) => Ok(name),
+            "" => Err(denied(&format!("stream `{name}`"))),
+            prefix => StreamName::try_from([prefix, &name].concat())
+                .map_err(|reason| code.with(format!("with the access token's prefix, the {reason}"))),
+        }
+    }
+}
+
+fn find_valid(env: &Env, digest: &str) -> Result<Token> {
+    valid(env.store.get_json(&keys::secret(digest))?, || env.now_ms())
+}
+
+fn valid(token: Option<Token>, now_ms: impl FnOnce() -> u64) -> Result<Token> {
+    token
+        .filter(|token| token.expires_at.is_none_or(|at| at > super::wire::json::time(now_ms())))
+        .ok_or_else(|| Code::Authn.with("the access token is unknown, has expired or was revoked"))
+}
+
+pub fn denied(what: &str) -> Error {
+    Code::PermissionDenied.with(format!("the access token does not permit {what}"))
+}

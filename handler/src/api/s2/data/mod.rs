@@ -1,0 +1,4 @@
+//! The operations on records.
+
+pub mod append;
+pub mod read;

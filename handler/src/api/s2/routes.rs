@@ -1,0 +1,76 @@
+//! The table of routes, from which requests are dispatched and the OpenAPI document is made.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use super::access::Op;
+use super::call::{Call, Segments};
+use super::control::{basins, locations, metrics, streams, tokens};
+use super::data::{append, read};
+use super::wire::error::{Code, Result};
+use crate::api::http::exchange::{Body, Request, Response};
+
+type Run = for<'a> fn(Call<'a>, &mut dyn Body) -> Result<Response<'a>>;
+
+pub struct Route {
+    pub method: &'static str,
+    /// Under `/v1`.
+    pub path: &'static str,
+    /// What the caller must be allowed, and what the request is counted as.
+    pub op: Op,
+    pub run: Run,
+}
+
+const fn route(method: &'static str, path: &'static str, op: Op, run: Run) -> Route {
+    Route { method, path, op, run }
+}
+
+pub const ROUTES: [Route; 24] = [
+    route("POST", "/streams/{stream}/records", Op::Append, append::append),
+    route("GET", "/streams/{stream}/records", Op::Read, read::read),
+    route("GET", "/streams/{stream}/records/tail", Op::CheckTail, read::check_tail),
+    route("GET", "/streams", Op::ListStreams, streams::list),
+    route("POST", "/streams", Op::CreateStream, streams::create),
+    route("PUT", "/streams/{stream}", Op::CreateStream, streams::ensure),
+    route("GET", "/streams/{stream}", Op::GetStreamConfig, streams::get_config),
+    route("PATCH", "/streams/{stream}", Op::ReconfigureStream, streams::reconfigure),
+    route("DELETE", "/streams/{stream}", Op::DeleteStream, streams::delete),
+    route("GET", "/basins", Op::ListBasins, basins::list),
+    route("POST", "/basins", Op::CreateBasin, basins::create),
+    route("PUT", "/basins/{basin}", Op::CreateBasin, basins::ensure),
+    route("GET", "/basins/{basin}", Op::GetBasinConfig, basins::get_config),
+    route("PATCH", "/basins/{basin}", Op::ReconfigureBasin, basins::reconfigure),
+    route("DELETE", "/basins/{basin}", Op::DeleteBasin, basins::delete),
+    route("GET", "/access-tokens", Op::ListAccessTokens, tokens::list),
+    route("POST", "/access-tokens", Op::IssueAccessToken, tokens::issue),
+    route("DELETE", "/access-tokens/{id}", Op::RevokeAccessToken, tokens::revoke),
+    route("GET", "/metrics", Op::AccountMetrics, metrics::account),
+    route("GET", "/metrics/{basin}", Op::BasinMetrics, metrics::basin),
+    route("GET", "/metrics/{basin}/{stream}", Op::StreamMetrics, metrics::stream),
+    route("GET", "/locations", Op::ListLocations, locations::list),
+    route("GET", "/locations/default", Op::GetDefaultLocation, locations::get_default),
+    route("PUT", "/locations/default", Op::SetDefaultLocation, locations::set_default),
+];
+
+/// From a path to its pattern in `ROUTES`.
+static PATTERNS: LazyLock<matchit::Router<&str>> = LazyLock::new(|| {
+    let mut router = matchit::Router::new();
+    for path in BTreeSet::from_iter(ROUTES.iter().map(|route| route.path)) {
+        router.insert(path, path).expect("no two patterns overlap");
+    }
+    router
+});
+
+pub fn find(request: &Request) -> Result<(&'static Route, Segments<'_>)> {
+    let (method, path) = (request.method.as_str(), request.path.strip_prefix("/v1").unwrap_or_default());
+    let refuse = |code: Code| code.with(format!("no route for {method} {}", request.path));
+    let found = PATTERNS.at(path).ok().filter(|found| found.params.iter().all(|(_, name)| !name.is_empty()));
+    let matchit::Match { value: pattern, params } = found.ok_or_else(|| refuse(Code::NoRoute))?;
+    let route = ROUTES.iter().find(|route| route.path == *pattern && route.method == method);
+    let segments = Segments {
+        basin: params.get("basin"),
+        stream: params.get("stream").unwrap_or_default(),
+        id: params.get("id").unwrap_or_default(),
+    };
+    Ok((route.ok_or_else(|| refuse(Code::MethodNotAllowed))?, segments))
+}

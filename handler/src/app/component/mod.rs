@@ -1,0 +1,87 @@
+//! The only place with WebAssembly bindings: it turns WASI and the store import into the handler's traits.
+
+#![allow(unsafe_code, reason = "the generated bindings need it")]
+
+mod store;
+mod transport;
+
+use std::sync::OnceLock;
+
+use http::StatusCode;
+use wasip2::clocks::{monotonic_clock, wall_clock};
+use wasip2::http::types::{IncomingRequest, ResponseOutparam};
+
+use crate::api::http::exchange::Response;
+use crate::base::{Clock, Env, Settings};
+
+mod bindings {
+    wit_bindgen::generate!({
+        path: "../wit",
+        world: "handler",
+        generate_all,
+        ownership: Borrowing { duplicate_if_necessary: true },
+    });
+}
+
+struct Component;
+
+wasip2::http::proxy::export!(Component);
+
+impl wasip2::exports::http::incoming_handler::Guest for Component {
+    fn handle(incoming: IncomingRequest, outparam: ResponseOutparam) {
+        let (request, mut body) = transport::receive(incoming);
+        let problem = |status, code, message| Response::problem(status, code, message);
+        match (settings(), request) {
+            (Ok(settings), Some(request)) => {
+                let env = Env::new(&store::Imported, &WasiClock, settings);
+                let response = super::router::handle(&env, &request, &mut body);
+                transport::respond(outparam, response, &mut body);
+            }
+            (Err(error), _) => {
+                transport::respond(
+                    outparam,
+                    problem(StatusCode::INTERNAL_SERVER_ERROR, "other", error),
+                    &mut body,
+                );
+            }
+            (_, None) => {
+                let response =
+                    problem(StatusCode::BAD_REQUEST, "bad_header", "the request head is not valid HTTP");
+                transport::respond(outparam, response, &mut body);
+            }
+        }
+    }
+}
+
+fn settings() -> &'static Result<Settings, String> {
+    static SETTINGS: OnceLock<Result<Settings, String>> = OnceLock::new();
+    SETTINGS.get_or_init(|| {
+        let pairs = bindings::wasi::config::store::get_all()
+            .map_err(|error| format!("the settings cannot be read: {error:?}"))?;
+        Settings::parse(pairs.iter().map(|(name, value)| (name.as_str(), value.as_str())))
+            .map_err(|error| error.to_string())
+    })
+}
+
+const NANOS_PER_MS: u64 = 1_000_000;
+
+struct WasiClock;
+
+impl Clock for WasiClock {
+    fn wall_ms(&self) -> u64 {
+        let now = wall_clock::now();
+        now.seconds.saturating_mul(1000).saturating_add(u64::from(now.nanoseconds) / NANOS_PER_MS)
+    }
+
+    fn monotonic_ms(&self) -> u64 {
+        monotonic_clock::now() / NANOS_PER_MS
+    }
+
+    fn sleep(&self, duration_ms: u64) {
+        timer(duration_ms).block();
+    }
+}
+
+fn timer(duration_ms: u64) -> wasip2::io::poll::Pollable {
+    monotonic_clock::subscribe_duration(duration_ms.saturating_mul(NANOS_PER_MS))
+}

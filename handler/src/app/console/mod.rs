@@ -1,0 +1,119 @@
+//! Serves the console: a page and its files, built in. They hold no data, so they need no token.
+
+use http::{Method, StatusCode};
+
+use crate::api::http::exchange::{Request, Response};
+use crate::base::Settings;
+
+/// Only our own files run, they reach only this server, and no string can be assigned as markup.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+                      connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+                      require-trusted-types-for 'script'; trusted-types 'none'";
+
+const PAGE: &str = include_str!("index.html");
+
+macro_rules! embed {
+    ($($name:literal,)*) => { &[$((concat!("/console/", $name), include_str!($name))),*] };
+}
+
+/// Each file's path and text.
+const FILES: &[(&str, &str)] = embed![
+    "api/dynamodb.js",
+    "api/histogram.js",
+    "api/http.js",
+    "api/pages.js",
+    "api/s2.js",
+    "api/sha256.js",
+    "api/watch.js",
+    "dom.js",
+    "icon.svg",
+    "keyboard.js",
+    "main.js",
+    "route.js",
+    "styles/base.css",
+    "styles/layout.css",
+    "styles/records.css",
+    "text/bytes.js",
+    "text/commands.js",
+    "text/diff.js",
+    "text/time.js",
+    "text/units.js",
+    "views/basin.js",
+    "views/change.js",
+    "views/chart.js",
+    "views/credentials.js",
+    "views/dialog.js",
+    "views/forms.js",
+    "views/heading.js",
+    "views/json.js",
+    "views/log.js",
+    "views/notice.js",
+    "views/record.js",
+    "views/rows.js",
+    "views/sidebar.js",
+    "views/stream.js",
+    "views/table.js",
+];
+
+pub fn handle(settings: &Settings, request: &Request) -> Response<'static> {
+    let path = request.path.as_str();
+    match (&request.method, path, FILES.iter().find(|(name, _)| *name == path)) {
+        (&Method::GET | &Method::HEAD, "/", _) => {
+            Response::empty(StatusCode::FOUND).with_static("location", "/console")
+        }
+        // A region is letters, digits and hyphens, so it needs no escaping.
+        (&Method::GET | &Method::HEAD, "/console" | "/console/", _) => {
+            file(path, PAGE.replace("{region}", &settings.region))
+        }
+        (&Method::GET | &Method::HEAD, _, Some((_, text))) => file(path, *text),
+        (method, ..) => {
+            Response::problem(StatusCode::NOT_FOUND, "not_found", &format!("no route for {method} {path}"))
+        }
+    }
+}
+
+fn file(path: &str, text: impl Into<Vec<u8>>) -> Response<'static> {
+    let content_type = match path.rsplit('.').next() {
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/html; charset=utf-8",
+    };
+    Response::whole(StatusCode::OK, content_type, text)
+        .with_static("content-security-policy", POLICY)
+        .with_static("x-content-type-options", "nosniff")
+        // After an upgrade, a browser must not mix old modules with new ones.
+        .with_static("cache-control", "no-cache")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::app::testing::Native;
+
+    fn call(server: &Native, method: Method, path: &str) -> http::Response<Vec<u8>> {
+        server.call(http::Request::builder().method(method).uri(path).body("").unwrap())
+    }
+
+    #[test]
+    fn the_page_needs_no_token_and_names_the_region() {
+        let settings = Settings::parse([("root_token", "secret"), ("region", "eu-west-3")]).unwrap();
+        let page = call(&Native { settings, ..Native::default() }, Method::GET, "/console");
+        assert_eq!(page.headers()["content-security-policy"], POLICY);
+        assert!(String::from_utf8_lossy(page.body()).contains(r#"data-region="eu-west-3""#));
+    }
+
+    #[test]
+    fn only_the_built_in_files_are_served() {
+        for (method, path, status) in [
+            (Method::GET, "/", 302),
+            (Method::GET, "/console/", 200),
+            (Method::HEAD, "/console/api/s2.js", 200),
+            (Method::POST, "/console/api/s2.js", 404),
+            (Method::GET, "/console/mod.rs", 404),
+            (Method::GET, "/console/api/../main.js", 404),
+        ] {
+            assert_eq!(call(&Native::default(), method, path).status(), status, "{path}");
+        }
+    }
+}

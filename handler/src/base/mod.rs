@@ -1,0 +1,16 @@
+//! What every layer stands on: the store and its transactions, time, settings, limits and the key layout.
+
+mod clock;
+pub mod due;
+mod env;
+pub mod ids;
+pub mod keyspace;
+pub mod limits;
+pub mod mac;
+mod settings;
+pub mod store;
+pub mod usage;
+
+pub use clock::Clock;
+pub use env::Env;
+pub use settings::{Settings, SettingsError};

@@ -1,0 +1,78 @@
+//! The life of a table's stream: created with all its shards, closed at once, and dropped a day later.
+
+use serde_json::Value;
+
+use super::keys;
+use super::secret::Secret;
+use super::stream::{StoredStream, StreamRef, ViewType};
+use crate::base::due::{Progress, Task};
+use crate::base::store::{StoreError, Tx};
+use crate::base::{Env, usage};
+use crate::log::Writer;
+
+pub const DROP_CLOSED: Task = Task(33);
+
+/// Starts a stream for a table that has no open one. `key_schema` is the table's `KeySchema` member.
+pub fn create(
+    env: &Env,
+    tx: &mut Tx,
+    table: &str,
+    key_schema: &Value,
+    view_type: ViewType,
+) -> Result<StreamRef, StoreError> {
+    // The creation time is the label, which must rise even within a millisecond or when the clock steps back.
+    let previous_ms: Option<u64> = tx.get_json(&keys::newest(table))?;
+    let created_at_ms = tx.now_ms().max(previous_ms.map_or(0, |ms| ms.saturating_add(1)));
+    tx.put_json(keys::newest(table), &created_at_ms)?;
+
+    // Made here, the secret spares readers a write.
+    Secret::ensure(tx)?;
+    usage::keep_pruned(tx);
+    let mut stream = StreamRef { created_at_ms, view_type, logs: Vec::new() };
+    for _ in 0..env.settings.stream_shards {
+        let writer = Writer::create(tx, usage::SERVER)?;
+        stream.logs.push(writer.id());
+        writer.save(tx)?;
+    }
+    for (name, shard) in stream.feed_names(table).iter().zip(stream.shards()) {
+        tx.put_json(keys::feed(name), &shard)?;
+    }
+    let stored =
+        StoredStream { table: table.into(), key_schema: key_schema.clone(), stream, closed_at_ms: None };
+    tx.put_json(keys::stream(table, created_at_ms), &stored)?;
+    Ok(stored.stream)
+}
+
+/// Closes a stream and all its shards. A closed one is left as it is.
+pub fn close(tx: &mut Tx, table: &str, stream: &StreamRef) -> Result<(), StoreError> {
+    let key = keys::stream(table, stream.created_at_ms);
+    let stored: Option<StoredStream> = tx.get_json(&key)?;
+    let Some(mut stored) = stored.filter(|stored| stored.closed_at_ms.is_none()) else { return Ok(()) };
+    for &log in &stream.logs {
+        if let Some(mut writer) = Writer::open(tx, log)? {
+            writer.close();
+            writer.save(tx)?;
+        }
+    }
+    for name in stream.feed_names(table) {
+        tx.delete(keys::feed(&name));
+    }
+    stored.closed_at_ms = Some(tx.now_ms());
+    DROP_CLOSED.schedule(tx, stored.gone_at_ms(), &key);
+    tx.put_json(key, &stored)
+}
+
+/// The task that deletes a closed stream. Its subject is the stream's key.
+pub fn drop_closed(_env: &Env, tx: &mut Tx, key: &[u8]) -> Result<Progress, StoreError> {
+    let Some(StoredStream { table, stream, .. }) = tx.get_json(key)? else { return Ok(Progress::Done) };
+    for &log in &stream.logs {
+        if let Some(writer) = Writer::open(tx, log)? {
+            writer.delete(tx);
+        }
+    }
+    if tx.get_json(&keys::newest(&table))? == Some(stream.created_at_ms) {
+        tx.delete(keys::newest(&table));
+    }
+    tx.delete(key);
+    Ok(Progress::Done)
+}

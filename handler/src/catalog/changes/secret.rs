@@ -1,0 +1,31 @@
+//! The secret that seals shard iterators.
+
+use super::keys;
+use crate::base::Env;
+use crate::base::mac::mac;
+use crate::base::store::{StoreError, Tx};
+
+/// It is in the store, so iterators hold across restarts and nodes.
+pub struct Secret(pub Vec<u8>);
+
+impl Secret {
+    pub fn load(env: &Env) -> Result<Option<Self>, StoreError> {
+        Ok(env.store.get(&keys::secret())?.map(Self))
+    }
+
+    /// Creates the secret if the database has none yet.
+    pub fn ensure(tx: &mut Tx) -> Result<Self, StoreError> {
+        if let Some(secret) = tx.get(&keys::secret())? {
+            return Ok(Self(secret));
+        }
+        let mut secret = vec![0; 32];
+        getrandom::fill(&mut secret)
+            .map_err(|error| StoreError::Failed(format!("no randomness: {error}")))?;
+        tx.put(keys::secret(), secret.clone());
+        Ok(Self(secret))
+    }
+
+    pub fn tag(&self, fields: &[u8], arn: &str) -> [u8; 32] {
+        mac(&self.0, &[fields, arn.as_bytes()])
+    }
+}

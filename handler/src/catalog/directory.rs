@@ -1,0 +1,78 @@
+//! Finds and lists what each API can read: its own streams, and the feeds of the other's.
+
+use super::changes::{ChangeStream, StoredStream, keys};
+use super::feeds::{of_streams, of_tables};
+use super::streams::Stream;
+use super::streams::names::Address;
+use crate::base::Env;
+use crate::base::store::{Range, StoreError, decode_json};
+
+/// The S2 stream at an address, as it is durably stored.
+pub fn stream(env: &Env, address: &Address) -> Result<Option<Stream>, StoreError> {
+    if of_tables::is_basin(&address.basin) {
+        of_tables::find(env, &address.stream)
+    } else {
+        Stream::get_durable(env, address)
+    }
+}
+
+/// The change stream of a table that was created at `created_at_ms`.
+pub fn change_stream(
+    env: &Env,
+    table: &str,
+    created_at_ms: u64,
+    now_ms: u64,
+) -> Result<Option<ChangeStream>, StoreError> {
+    if of_streams::claims(table) {
+        return Ok(of_streams::find(env, table)?.filter(|stream| stream.created_at_ms == created_at_ms));
+    }
+    let stored: Option<StoredStream> = env.store.get_json(&keys::stream(table, created_at_ms))?;
+    Ok(stored.filter(|stored| now_ms < stored.gone_at_ms()).map(ChangeStream::from))
+}
+
+/// The first `limit` change streams, of one table or of all, `after` a table's name and a creation time.
+///
+/// Those of tables come before all the feeds.
+pub fn change_streams(
+    env: &Env,
+    table: Option<&str>,
+    after: Option<(&str, u64)>,
+    limit: usize,
+) -> Result<Vec<ChangeStream>, StoreError> {
+    let within = |range: Range| match after {
+        Some((table, created_at_ms)) => range.after(&keys::stream(table, created_at_ms)),
+        None => range,
+    };
+    match (table, after) {
+        (Some(table), _) if of_streams::claims(table) => {
+            let is_ahead =
+                |stream: &ChangeStream| after.is_none_or(|(_, at_ms)| stream.created_at_ms < at_ms);
+            Ok(of_streams::find(env, table)?.into_iter().filter(is_ahead).collect())
+        }
+        (Some(table), _) => stored(env, within(keys::streams_of(table).range()), limit),
+        (None, Some((table, _))) if of_streams::claims(table) => of_streams::list(env, Some(table), limit),
+        (None, _) => {
+            let mut streams = stored(env, within(keys::streams().range()), limit)?;
+            streams.extend(of_streams::list(env, None, limit - streams.len())?);
+            Ok(streams)
+        }
+    }
+}
+
+fn stored(env: &Env, mut range: Range, limit: usize) -> Result<Vec<ChangeStream>, StoreError> {
+    let now_ms = env.now_ms();
+    let mut streams = Vec::new();
+    loop {
+        let entries = env.store.scan(&range.clone().first(limit as u32))?;
+        for entry in &entries {
+            let stored: StoredStream = decode_json(&entry.value)?;
+            if now_ms < stored.gone_at_ms() && streams.len() < limit {
+                streams.push(stored.into());
+            }
+        }
+        match entries.last() {
+            Some(last) if entries.len() == limit && streams.len() < limit => range = range.after(&last.key),
+            _ => return Ok(streams),
+        }
+    }
+}
