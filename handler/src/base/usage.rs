@@ -104,7 +104,7 @@ pub fn forget_totals(tx: &mut Tx, subject: u64) {
     tx.delete_range(totals_key(subject).range());
 }
 
-/// The task that drops the counts of days long past, and then waits for the next.
+/// The task that drops the counts of days long past, and then waits for more.
 pub fn prune(env: &Env, tx: &mut Tx) -> Result<Progress, StoreError> {
     let old = Range::new(day_key(0), day_key((tx.now_ms() / DAY_MS).saturating_sub(limits::USAGE_DAYS)));
     let entries = env.store.scan(&old.clone().first(PAGE_ENTRIES))?;
@@ -117,9 +117,9 @@ pub fn prune(env: &Env, tx: &mut Tx) -> Result<Progress, StoreError> {
     Ok(Progress::Done)
 }
 
-/// Makes sure that `prune` runs when the day ends. Whoever makes a subject calls this; they share one task.
+/// Makes sure that `prune` runs when tomorrow ends. Whoever makes a subject calls this; a day's calls share a task.
 pub fn keep_pruned(tx: &mut Tx) {
-    PRUNE.schedule(tx, (tx.now_ms() / DAY_MS + 1).saturating_mul(DAY_MS), &[]);
+    PRUNE.schedule(tx, (tx.now_ms() / DAY_MS + 2).saturating_mul(DAY_MS), &[]);
 }
 
 pub fn decode(value: &[u8]) -> i64 {
