@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use bytes::Bytes;
-use http::{Method, Request};
+use http::{Method, Request, StatusCode};
 use http_body_util::{BodyExt, Full};
 use serde_json::Value;
 
@@ -17,6 +17,20 @@ pub struct OwnRequests {
     pub root_token: Option<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+struct Refused {
+    status: StatusCode,
+    message: String,
+}
+
+impl Refused {
+    /// A deletion is pending, or the store is busy.
+    fn may_pass(&self) -> bool {
+        matches!(self.status, StatusCode::CONFLICT | StatusCode::SERVICE_UNAVAILABLE)
+    }
+}
+
 impl OwnRequests {
     /// Fails if the handler refuses its settings or cannot reach the store.
     pub async fn check_health(&self) -> Result<()> {
@@ -26,12 +40,12 @@ impl OwnRequests {
     pub async fn apply(&self, init_file: Vec<u8>) -> Result<()> {
         let apply = || self.call(Method::POST, "/_tailrace/apply", init_file.clone());
         let counts = match apply().await {
-            Ok(counts) => counts,
             // The file may name something that is being deleted, and only the sweep frees its name.
-            Err(_) => {
+            Err(error) if error.downcast_ref().is_some_and(Refused::may_pass) => {
                 while self.sweep().await? {}
                 apply().await?
             }
+            outcome => outcome?,
         };
         tracing::info!(created = %counts["created"], reconfigured = %counts["updated"], "applied the init file");
         Ok(())
@@ -69,7 +83,8 @@ impl OwnRequests {
         let body = body.collect().await.map_err(|error| anyhow!("{error}"))?.to_bytes();
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
         if !parts.status.is_success() {
-            bail!("{}", answer["message"].as_str().unwrap_or(parts.status.as_str()));
+            let message = answer["message"].as_str().unwrap_or(parts.status.as_str()).into();
+            bail!(Refused { status: parts.status, message });
         }
         Ok(answer)
     }
