@@ -28,7 +28,7 @@ components: wasm-target
 	cargo build $(COMPONENT) -p tailrace-spin-postgres
 
 test: build $(VENV)/pytest
-	cargo test -p tailrace-handler
+	cargo test -p tailrace-front -p tailrace-handler
 	cargo test $(NATIVE)
 	$(VENV)/pytest tests/clients tests/process examples
 
@@ -42,7 +42,7 @@ lint: handler $(VENV)/pytest
 	cargo fmt --all --check
 	.ci/same-features
 	cargo clippy $(NATIVE) --all-targets -- -D warnings
-	cargo clippy -p tailrace-handler --all-targets -- -D warnings
+	cargo clippy -p tailrace-front -p tailrace-handler --all-targets -- -D warnings
 	cargo clippy $(COMPONENT) -p tailrace-handler -p tailrace-spin-sqlite -p tailrace-spin-postgres -p tailrace-unruly -- -D warnings
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check

@@ -1,5 +1,9 @@
 //! Builds the handler that the host embeds.
 
 fn main() {
-    tailrace_precompile::component("tailrace-handler", "handler", &["handler/src", "handler/Cargo.toml"]);
+    tailrace_precompile::component(
+        "tailrace-handler",
+        "handler",
+        &["front", "handler/src", "handler/Cargo.toml"],
+    );
 }

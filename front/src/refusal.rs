@@ -1,17 +1,18 @@
-//! The few errors that the host answers itself, in the shape that the caller's protocol expects.
+//! The errors that no protocol's own code answers, in the shape that the caller's protocol expects.
 
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderValue, Response, StatusCode};
-use serde_json::json;
+use http::{HeaderValue, Response, StatusCode};
 
-use crate::runtime::ResponseBody;
-
-const INTERNAL_ERROR: &str = "com.amazonaws.dynamodb.v20120810#InternalServerError";
+use crate::{Class, Protocol};
 
 #[derive(Clone, Debug)]
 pub enum Refusal {
     NoHost,
+    BadHead,
     HeadTooLarge,
+    /// The server does not serve this caller. The text says what to change.
+    NotAdmitted(String),
+    BadSettings(String),
     Draining,
     TooManyConnections,
     TooManyRequests,
@@ -21,50 +22,43 @@ pub enum Refusal {
     StoreFailed(String),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Protocol {
-    S2,
-    DynamoDb,
-}
-
-impl Protocol {
-    pub fn of(headers: &HeaderMap) -> Self {
-        if headers.contains_key("x-amz-target") { Self::DynamoDb } else { Self::S2 }
-    }
-}
-
 impl Refusal {
-    pub fn response(self, protocol: Protocol) -> Response<ResponseBody> {
+    pub fn response(self, protocol: Protocol) -> Response<String> {
         let message = match &self {
             Self::NoHost => "the request names no valid host",
+            Self::BadHead => "the request head is not valid HTTP",
             Self::HeadTooLarge => "the request line and headers are too large",
             Self::Draining => "the server is shutting down; connect again",
             Self::TooManyConnections => "the server has too many connections; try again shortly",
             Self::TooManyRequests => "the server has too many requests under way; try again shortly",
             Self::HandlerFailed => "the handler failed; the server's log says why",
-            Self::StoreFailed(reason) => reason,
+            Self::NotAdmitted(reason) | Self::BadSettings(reason) | Self::StoreFailed(reason) => reason,
         };
-        let (s2, dynamodb) = match &self {
-            Self::NoHost => ((400, "bad_header"), (400, "com.amazon.coral.validate#ValidationException")),
+        let (status, code, class) = match &self {
+            Self::NoHost | Self::BadHead => (StatusCode::BAD_REQUEST, "bad_header", Class::Validation),
             Self::HeadTooLarge => {
-                ((431, "bad_header"), (431, "com.amazon.coral.validate#ValidationException"))
+                (StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "bad_header", Class::Validation)
             }
-            Self::Draining => {
-                ((503, "server_draining"), (503, "com.amazon.coral.service#ServiceUnavailableException"))
-            }
+            Self::NotAdmitted(_) => (StatusCode::FORBIDDEN, "permission_denied", Class::AccessDenied),
+            Self::Draining => (StatusCode::SERVICE_UNAVAILABLE, "server_draining", Class::ServiceUnavailable),
             Self::TooManyConnections | Self::TooManyRequests => {
-                ((429, "rate_limited"), (400, "com.amazonaws.dynamodb.v20120810#ThrottlingException"))
+                (StatusCode::TOO_MANY_REQUESTS, "rate_limited", Class::Throttling)
             }
-            Self::HandlerFailed => ((500, "other"), (500, INTERNAL_ERROR)),
-            Self::StoreFailed(_) => ((500, "storage"), (500, INTERNAL_ERROR)),
+            Self::BadSettings(_) | Self::HandlerFailed => {
+                (StatusCode::INTERNAL_SERVER_ERROR, "other", Class::InternalServerError)
+            }
+            Self::StoreFailed(_) => {
+                (StatusCode::INTERNAL_SERVER_ERROR, "storage", Class::InternalServerError)
+            }
         };
-        let ((status, code), member, content_type) = match protocol {
-            Protocol::S2 => (s2, "code", "application/json"),
-            Protocol::DynamoDb => (dynamodb, "__type", "application/x-amz-json-1.0"),
+        let (status, code) = match (protocol, &self) {
+            (Protocol::Aws, Self::HeadTooLarge) => (status, class.code()),
+            (Protocol::Aws, _) => (class.status(), class.code()),
+            (Protocol::S2 | Protocol::Own, _) => (status, code.into()),
         };
-        let mut response = Response::new(json!({ member: code, "message": message }).to_string().into());
-        *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+        let mut response = Response::new(protocol.error_body(&code, message, Default::default()));
+        *response.status_mut() = status;
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(protocol.content_type()));
         response
     }
 }

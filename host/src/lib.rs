@@ -6,7 +6,6 @@
 pub mod copy;
 pub mod limits;
 mod metrics;
-mod refusal;
 pub mod runtime;
 pub mod server;
 pub mod store;

@@ -1,91 +1,98 @@
-//! The host's own counts, in Prometheus's text format. They follow the handler's at `/metrics`.
+//! The host's own counts. They follow the handler's at `/metrics`.
 
-use std::fmt::Write;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::LazyLock;
 
 use http::StatusCode;
+use prometheus_client::encoding::prometheus_text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::{Metric, Registry};
 
-pub static METRICS: Metrics = Metrics {
-    responses: [const { AtomicU64::new(0) }; 5],
-    commits: AtomicU64::new(0),
-    groups: AtomicU64::new(0),
-    failed_groups: AtomicU64::new(0),
-    traps: AtomicU64::new(0),
-    connections: Gauge(AtomicU64::new(0)),
-    requests: Gauge(AtomicU64::new(0)),
-};
+pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
+
+const CLASSES: [&str; 4] = ["2xx", "3xx", "4xx", "5xx"];
 
 pub struct Metrics {
-    /// By the status's first digit.
-    responses: [AtomicU64; 5],
-    commits: AtomicU64,
-    groups: AtomicU64,
-    failed_groups: AtomicU64,
-    traps: AtomicU64,
+    /// One for each of `CLASSES`.
+    responses: [Counter; 4],
+    commits: Counter,
+    groups: Counter,
+    failed_groups: Counter,
+    traps: Counter,
     pub connections: Gauge,
     pub requests: Gauge,
+    instance_memory_bytes: Gauge,
+    registry: Registry,
 }
 
-pub struct Gauge(AtomicU64);
-
-/// Holds a gauge one higher.
-pub struct Raised(&'static Gauge);
-
-impl Gauge {
-    pub fn raise(&'static self) -> Raised {
-        self.0.fetch_add(1, Relaxed);
-        Raised(self)
-    }
-}
-
-impl Drop for Raised {
-    fn drop(&mut self) {
-        self.0.0.fetch_sub(1, Relaxed);
-    }
+fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
 }
 
 impl Metrics {
+    fn new() -> Self {
+        let mut registry = Registry::with_prefix("tailrace");
+        let to = &mut registry;
+        let responses: Family<[(&str, &str); 1], Counter> =
+            add(to, "responses", "Responses, by class of status");
+        Self {
+            responses: CLASSES.map(|class| responses.get_or_create(&[("class", class)]).clone()),
+            commits: add(to, "commits", "Transactions written"),
+            groups: add(to, "groups", "Groups of transactions written, each with one sync"),
+            failed_groups: add(to, "failed_groups", "Groups that were not written"),
+            traps: add(to, "traps", "Requests that the handler did not survive"),
+            connections: add(to, "connections", "Open connections"),
+            requests: add(to, "requests", "Requests under way, each of which holds an instance"),
+            instance_memory_bytes: add(to, "instance_memory_bytes", "The memory of all instances"),
+            registry,
+        }
+    }
+
     pub fn count_response(&self, status: StatusCode) {
-        if let Some(class) = self.responses.get(usize::from(status.as_u16() / 100 - 1)) {
-            class.fetch_add(1, Relaxed);
+        if let Some(class) =
+            usize::from(status.as_u16() / 100).checked_sub(2).and_then(|at| self.responses.get(at))
+        {
+            class.inc();
         }
     }
 
     pub fn count_group(&self, commits: usize, succeeded: bool) {
         if succeeded {
-            self.groups.fetch_add(1, Relaxed);
-            self.commits.fetch_add(commits as u64, Relaxed);
+            self.groups.inc();
+            self.commits.inc_by(commits as u64);
         } else {
-            self.failed_groups.fetch_add(1, Relaxed);
+            self.failed_groups.inc();
         }
     }
 
     pub fn count_trap(&self) {
-        self.traps.fetch_add(1, Relaxed);
+        self.traps.inc();
     }
 
     pub fn render(&self, instance_memory_bytes: usize) -> String {
-        let mut text = header("responses_total", "counter", "Responses, by class of status.");
-        for (class, count) in (1..).zip(&self.responses).skip(1) {
-            _ = writeln!(text, r#"tailrace_responses_total{{class="{class}xx"}} {}"#, count.load(Relaxed));
-        }
-        let instance_memory_bytes = AtomicU64::new(instance_memory_bytes as u64);
-        for (name, kind, help, value) in [
-            ("commits_total", "counter", "Transactions written.", &self.commits),
-            ("groups_total", "counter", "Groups of transactions written, each with one sync.", &self.groups),
-            ("failed_groups_total", "counter", "Groups that were not written.", &self.failed_groups),
-            ("traps_total", "counter", "Requests that the handler did not survive.", &self.traps),
-            ("connections", "gauge", "Open connections.", &self.connections.0),
-            ("requests", "gauge", "Requests under way, each of which holds an instance.", &self.requests.0),
-            ("instance_memory_bytes", "gauge", "The memory of all instances.", &instance_memory_bytes),
-        ] {
-            _ = writeln!(text, "{}tailrace_{name} {}", header(name, kind, help), value.load(Relaxed));
-        }
+        self.instance_memory_bytes.set(instance_memory_bytes as i64);
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        _ = prometheus_text::encode(&mut text, &self.registry);
         text
     }
 }
 
-fn header(name: &str, kind: &str, help: &str) -> String {
-    format!("# HELP tailrace_{name} {help}\n# TYPE tailrace_{name} {kind}\n")
+/// Holds a gauge one higher.
+pub struct Raised(&'static Gauge);
+
+impl Raised {
+    pub fn new(gauge: &'static Gauge) -> Self {
+        gauge.inc();
+        Self(gauge)
+    }
+}
+
+impl Drop for Raised {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
 }

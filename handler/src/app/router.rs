@@ -1,6 +1,7 @@
 //! Sends a request to the part that serves it.
 
-use http::{Method, StatusCode};
+use http::Method;
+use tailrace_front::{Protocol, Refusal};
 
 use super::{admin, console, sweep};
 use crate::api::http::exchange::{Body, ClientGone, Content, Request, Response, Sink};
@@ -15,29 +16,30 @@ pub fn handle<'a>(env: &'a Env<'a>, request: &'a Request, body: &mut dyn Body) -
 }
 
 fn route<'a>(env: &'a Env<'a>, request: &'a Request, body: &mut dyn Body) -> Response<'a> {
-    let path = request.path.as_str();
-    let is_dynamodb = path == "/" && request.method == Method::POST;
-    let is_s2 = path == "/v1" || path.starts_with("/v1/");
-    match admission::admit(env.settings, request) {
-        Err(refusal) if is_dynamodb => return dynamodb::refuse(&refusal),
-        Err(refusal) => return Response::problem(StatusCode::FORBIDDEN, "permission_denied", &refusal),
-        Ok(()) => {}
+    let (path, protocol) = (request.path.as_str(), request.protocol());
+    if let Err(reason) = admission::admit(env.settings, request) {
+        return refuse(Refusal::NotAdmitted(reason), protocol);
     }
     // This comes before the answer, since a platform need not let work go on after it.
-    if is_s2 || is_dynamodb {
+    if protocol != Protocol::Own {
         sweep::in_passing(env);
     }
-    if is_s2 && request.method == Method::POST {
-        sweeping_as_it_goes(env, s2::handle(env, request, body))
-    } else if is_s2 {
-        s2::handle(env, request, body)
-    } else if is_dynamodb {
-        dynamodb::handle(env, request, body)
-    } else if path == "/" || path == "/console" || path.starts_with("/console/") {
-        console::handle(env.settings, request)
-    } else {
-        admin::handle(env, request, body)
+    match protocol {
+        Protocol::S2 if request.method == Method::POST => {
+            sweeping_as_it_goes(env, s2::handle(env, request, body))
+        }
+        Protocol::S2 => s2::handle(env, request, body),
+        Protocol::Aws => dynamodb::handle(env, request, body),
+        Protocol::Own if path == "/" || path == "/console" || path.starts_with("/console/") => {
+            console::handle(env.settings, request)
+        }
+        Protocol::Own => admin::handle(env, request, body),
     }
+}
+
+pub fn refuse(refusal: Refusal, protocol: Protocol) -> Response<'static> {
+    let response = refusal.response(protocol).into();
+    if protocol == Protocol::Aws { dynamodb::stamp(response) } else { response }
 }
 
 /// One append session may be all that a server sees for days, and must free space as it fills it.

@@ -17,6 +17,7 @@ pub use bodies::ResponseBody;
 use bytes::Bytes;
 use http::{HeaderValue, Request, Response};
 use hyper::body::Body;
+use tailrace_front::{Protocol, Refusal};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -29,8 +30,7 @@ use self::gate::Gate;
 use self::instance::{Reply, Template};
 use self::pool::Pool;
 use crate::limits;
-use crate::metrics::METRICS;
-use crate::refusal::{Protocol, Refusal};
+use crate::metrics::{METRICS, Raised};
 use crate::store::Store;
 
 /// How often running guests are interrupted, to give way to others and to be charged for their time.
@@ -126,8 +126,10 @@ impl Runtime {
     where
         B: Body<Data = Bytes> + Send + Unpin + 'static,
     {
-        let protocol = Protocol::of(request.headers());
-        self.try_call(request, peer).await.unwrap_or_else(|refusal| refusal.response(protocol))
+        let protocol = Protocol::of(request.method(), request.uri().path());
+        self.try_call(request, peer)
+            .await
+            .unwrap_or_else(|refusal| refusal.response(protocol).map(Into::into))
     }
 
     async fn try_call<B>(
@@ -151,7 +153,7 @@ impl Runtime {
         let gate = Gate::new(self.store.clone());
         let (reply, guests_peer) = (Reply { respond, client, gate: gate.clone() }, peer.clone());
         let guest = async move {
-            let _held = (guests_peer, METRICS.requests.raise());
+            let _held = (guests_peer, Raised::new(&METRICS.requests));
             lease.run(request, reply).await;
         };
         // The guest runs in this task, which saves a hand-over. For most requests it ends here too.

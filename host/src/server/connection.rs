@@ -14,14 +14,14 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
+use tailrace_front::{Protocol, Refusal};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
 use crate::limits;
-use crate::metrics::METRICS;
-use crate::refusal::{Protocol, Refusal};
+use crate::metrics::{METRICS, Raised};
 use crate::runtime::{Peer, ResponseBody, Runtime};
 
 /// How often a connection is checked for idleness.
@@ -46,7 +46,7 @@ struct Activity {
 
 impl Connection {
     pub async fn serve(self, stream: TcpStream, tls: Option<TlsAcceptor>) -> Result<()> {
-        let _open = METRICS.connections.raise();
+        let _open = Raised::new(&METRICS.connections);
         stream.set_nodelay(true)?;
         match tls {
             Some(tls) => {
@@ -129,7 +129,7 @@ impl Connection {
     async fn answer(&self, request: Request<Incoming>) -> Response<ResponseBody> {
         let (method, uri, started) = (request.method().clone(), request.uri().clone(), Instant::now());
         let mut response = if let Some(refusal) = self.refusal(&request) {
-            let mut response = refusal.response(Protocol::of(request.headers()));
+            let mut response = refusal.response(Protocol::of(&method, uri.path())).map(Into::into);
             if request.version() < Version::HTTP_2 {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
@@ -168,7 +168,9 @@ fn builder() -> auto::Builder<TokioExecutor> {
 
 async fn with_host_metrics(response: Response<ResponseBody>, runtime: &Runtime) -> Response<ResponseBody> {
     let (mut parts, body) = response.into_parts();
-    let Ok(handlers) = body.collect().await else { return Refusal::HandlerFailed.response(Protocol::S2) };
+    let Ok(handlers) = body.collect().await else {
+        return Refusal::HandlerFailed.response(Protocol::Own).map(Into::into);
+    };
     parts.headers.remove(CONTENT_LENGTH);
     let text =
         String::from_utf8_lossy(&handlers.to_bytes()).into_owned() + &METRICS.render(runtime.memory_bytes());

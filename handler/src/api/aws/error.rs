@@ -1,75 +1,11 @@
-//! DynamoDB's errors: the class of each, its namespace and status, and its body.
+//! An AWS error: its class, its message and any other members of its body.
 
-use http::StatusCode;
 use serde_json::{Map, Value};
+pub use tailrace_front::Class;
+use tailrace_front::Protocol;
 
 use crate::api::http::exchange::BodyError;
 use crate::base::store::StoreError;
-
-/// What SDKs tell errors apart by. Only after `InternalServerError` may anything have changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    AccessDenied,
-    ConditionalCheckFailed,
-    ExpiredIterator,
-    IdempotentParameterMismatch,
-    IncompleteSignature,
-    InternalServerError,
-    InvalidSignature,
-    LimitExceeded,
-    MissingAuthenticationToken,
-    RequestTimeout,
-    ResourceInUse,
-    ResourceNotFound,
-    Serialization,
-    ServiceUnavailable,
-    Throttling,
-    TransactionCanceled,
-    TrimmedDataAccess,
-    UnknownOperation,
-    UnrecognizedClient,
-    Validation,
-}
-
-impl Class {
-    /// The namespace and the name, which together are `__type`.
-    fn wire_type(self) -> (&'static str, &'static str) {
-        const SERVICE: &str = "com.amazon.coral.service";
-        const STREAMS: &str = "com.amazonaws.dynamodb.streams.v20120810";
-        const TABLES: &str = "com.amazonaws.dynamodb.v20120810";
-        match self {
-            Self::AccessDenied => (SERVICE, "AccessDeniedException"),
-            Self::ConditionalCheckFailed => (TABLES, "ConditionalCheckFailedException"),
-            Self::ExpiredIterator => (STREAMS, "ExpiredIteratorException"),
-            Self::IdempotentParameterMismatch => (TABLES, "IdempotentParameterMismatchException"),
-            Self::IncompleteSignature => (SERVICE, "IncompleteSignatureException"),
-            Self::InternalServerError => (TABLES, "InternalServerError"),
-            Self::InvalidSignature => (SERVICE, "InvalidSignatureException"),
-            Self::LimitExceeded => (TABLES, "LimitExceededException"),
-            Self::MissingAuthenticationToken => (SERVICE, "MissingAuthenticationTokenException"),
-            Self::RequestTimeout => (SERVICE, "RequestTimeoutException"),
-            Self::ResourceInUse => (TABLES, "ResourceInUseException"),
-            Self::ResourceNotFound => (TABLES, "ResourceNotFoundException"),
-            Self::Serialization => (SERVICE, "SerializationException"),
-            Self::ServiceUnavailable => (SERVICE, "ServiceUnavailableException"),
-            Self::Throttling => (TABLES, "ThrottlingException"),
-            Self::TransactionCanceled => (TABLES, "TransactionCanceledException"),
-            Self::TrimmedDataAccess => (STREAMS, "TrimmedDataAccessException"),
-            Self::UnknownOperation => (SERVICE, "UnknownOperationException"),
-            Self::UnrecognizedClient => (SERVICE, "UnrecognizedClientException"),
-            Self::Validation => ("com.amazon.coral.validate", "ValidationException"),
-        }
-    }
-
-    pub fn status(self) -> StatusCode {
-        match self {
-            Self::InternalServerError => StatusCode::INTERNAL_SERVER_ERROR,
-            Self::RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-            Self::ServiceUnavailable => StatusCode::SERVICE_UNAVAILABLE,
-            _ => StatusCode::BAD_REQUEST,
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}: {message}", class.wire_type().1)]
@@ -121,13 +57,8 @@ impl Error {
         &self.message
     }
 
-    pub fn into_body(mut self) -> Vec<u8> {
-        let (namespace, name) = self.class.wire_type();
-        self.members.insert("__type".into(), format!("{namespace}#{name}").into());
-        if !self.message.is_empty() {
-            self.members.insert("message".into(), self.message.into());
-        }
-        Value::Object(self.members).to_string().into_bytes()
+    pub fn into_body(self) -> Vec<u8> {
+        Protocol::Aws.error_body(&self.class.code(), &self.message, self.members).into_bytes()
     }
 }
 

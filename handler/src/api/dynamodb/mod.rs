@@ -7,19 +7,15 @@ mod target;
 use super::aws::{Class, Error, sigv4};
 use http::{HeaderName, HeaderValue, StatusCode};
 use serde::de::IgnoredAny;
+use tailrace_front::Protocol;
 
 use self::target::Target;
-use super::http::exchange::{Body, Request, Response, read_body};
+use super::http::exchange::{Body, Content, Request, Response, read_body};
 use crate::base::usage::{self, Tally};
 use crate::base::{Env, limits};
 
 pub(crate) fn handle(env: &Env, request: &Request, body: &mut dyn Body) -> Response<'static> {
     respond(answer(env, request, body))
-}
-
-/// The answer to a client that this server does not serve.
-pub(crate) fn refuse(message: &str) -> Response<'static> {
-    respond(Err(Error::new(Class::AccessDenied, message)))
 }
 
 fn answer(env: &Env, request: &Request, body: &mut dyn Body) -> Result<Vec<u8>, Error> {
@@ -54,9 +50,14 @@ fn respond(outcome: Result<Vec<u8>, Error>) -> Response<'static> {
         Ok(body) => (StatusCode::OK, body),
         Err(error) => (error.class().status(), error.into_body()),
     };
-    let checksum = HeaderValue::from(crc32fast::hash(&body));
-    let mut response = Response::whole(status, "application/x-amz-json-1.0", body)
-        .with_header(HeaderName::from_static("x-amz-crc32"), checksum);
+    stamp(Response::whole(status, Protocol::Aws.content_type(), body))
+}
+
+/// Adds the headers that every answer has: its checksum and a request id.
+pub(crate) fn stamp(mut response: Response<'static>) -> Response<'static> {
+    if let Content::Whole(body) = &response.content {
+        response.headers.insert("x-amz-crc32", HeaderValue::from(crc32fast::hash(body)));
+    }
     response.headers.extend(request_id().map(|id| (HeaderName::from_static("x-amzn-requestid"), id)));
     response
 }

@@ -2,6 +2,7 @@
 
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use tailrace_front::Protocol;
 
 use crate::base::{Env, limits};
 
@@ -20,6 +21,10 @@ impl Request {
     pub fn new(method: Method, authority: String, path_with_query: &str, headers: HeaderMap) -> Self {
         let (path, query) = path_with_query.split_once('?').unwrap_or((path_with_query, ""));
         Self { method, authority, path: path.into(), query: query.into(), headers }
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        Protocol::of(&self.method, &self.path)
     }
 
     /// The first value of a header, if it is visible ASCII.
@@ -134,8 +139,11 @@ impl<'a> Response<'a> {
 
     /// An error as `{"code","message"}`, which S2 and our own routes share.
     pub fn problem(status: StatusCode, code: &str, message: &str) -> Self {
-        let body = serde_json::json!({ "code": code, "message": message });
-        Self::whole(status, "application/json", body.to_string())
+        Self::whole(
+            status,
+            Protocol::Own.content_type(),
+            Protocol::Own.error_body(code, message, Default::default()),
+        )
     }
 
     pub fn with_header(mut self, name: HeaderName, value: HeaderValue) -> Self {
@@ -146,5 +154,12 @@ impl<'a> Response<'a> {
     /// Sets a header whose name, in lower case, and value are both constants.
     pub fn with_static(self, name: &'static str, value: &'static str) -> Self {
         self.with_header(HeaderName::from_static(name), HeaderValue::from_static(value))
+    }
+}
+
+impl From<http::Response<String>> for Response<'_> {
+    fn from(response: http::Response<String>) -> Self {
+        let (parts, body) = response.into_parts();
+        Self { status: parts.status, headers: parts.headers, content: Content::Whole(body.into()) }
     }
 }

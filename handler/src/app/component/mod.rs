@@ -7,11 +7,12 @@ mod transport;
 
 use std::sync::OnceLock;
 
-use http::StatusCode;
+use tailrace_front::{Protocol, Refusal};
 use wasip2::clocks::{monotonic_clock, wall_clock};
 use wasip2::http::types::{IncomingRequest, ResponseOutparam};
 
-use crate::api::http::exchange::Response;
+use super::router;
+use crate::api::http::exchange::Request;
 use crate::base::{Clock, Env, Settings};
 
 mod bindings {
@@ -30,26 +31,17 @@ wasip2::http::proxy::export!(Component);
 impl wasip2::exports::http::incoming_handler::Guest for Component {
     fn handle(incoming: IncomingRequest, outparam: ResponseOutparam) {
         let (request, mut body) = transport::receive(incoming);
-        let problem = |status, code, message| Response::problem(status, code, message);
-        match (settings(), request) {
+        let protocol = request.as_ref().map_or(Protocol::Own, Request::protocol);
+        let refusal = match (settings(), request) {
             (Ok(settings), Some(request)) => {
                 let env = Env::new(&store::Imported, &WasiClock, settings);
-                let response = super::router::handle(&env, &request, &mut body);
-                transport::respond(outparam, response, &mut body);
+                let response = router::handle(&env, &request, &mut body);
+                return transport::respond(outparam, response, &mut body);
             }
-            (Err(error), _) => {
-                transport::respond(
-                    outparam,
-                    problem(StatusCode::INTERNAL_SERVER_ERROR, "other", error),
-                    &mut body,
-                );
-            }
-            (_, None) => {
-                let response =
-                    problem(StatusCode::BAD_REQUEST, "bad_header", "the request head is not valid HTTP");
-                transport::respond(outparam, response, &mut body);
-            }
-        }
+            (Err(error), _) => Refusal::BadSettings(error.clone()),
+            (_, None) => Refusal::BadHead,
+        };
+        transport::respond(outparam, router::refuse(refusal, protocol), &mut body);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use http::StatusCode;
 use serde_json::json;
+use tailrace_front::Protocol;
 
 use crate::api::http::exchange::Response;
 use crate::base::store::StoreError;
@@ -125,12 +126,13 @@ impl Error {
     /// The JSON that a response, a terminal frame and an SSE `error` event all carry.
     pub fn body(&self) -> String {
         match self {
-            Self::Problem(code, message) => json!({ "code": code.status_and_name().1, "message": message }),
-            Self::FencingTokenMismatch(token) => json!({ "fencing_token_mismatch": token }),
-            Self::SeqNumMismatch(seq_num) => json!({ "seq_num_mismatch": seq_num }),
-            Self::Unwritten(tail) => json!({ "tail": tail }),
+            Self::Problem(code, message) => {
+                Protocol::S2.error_body(code.status_and_name().1, message, Default::default())
+            }
+            Self::FencingTokenMismatch(token) => json!({ "fencing_token_mismatch": token }).to_string(),
+            Self::SeqNumMismatch(seq_num) => json!({ "seq_num_mismatch": seq_num }).to_string(),
+            Self::Unwritten(tail) => json!({ "tail": tail }).to_string(),
         }
-        .to_string()
     }
 
     pub fn response(&self) -> Response<'static> {

@@ -1,0 +1,9 @@
+//! What the handler and our host both know of a request: which protocol it speaks, and how that refuses.
+
+mod class;
+mod protocol;
+mod refusal;
+
+pub use class::Class;
+pub use protocol::Protocol;
+pub use refusal::Refusal;
