@@ -30,18 +30,19 @@ components: wasm-target
 test: build $(VENV)/pytest
 	cargo test -p tailrace-front -p tailrace-handler
 	cargo test $(NATIVE)
-	$(VENV)/pytest tests/clients tests/process examples
+	$(VENV)/pytest tests/server examples
 
 interop: build $(VENV)/pytest $(NODE_MODULES)
 	$(VENV)/pytest tests/interop
 
+# Naming the server gives the benchmark's dependencies the features with which they are already compiled.
 bench: dist-host components
-	cargo bench -p tailrace -p tailrace-tests --bench bench -- $(ARGS)
+	cargo bench -p tailrace -p tailrace-bench --bench bench -- $(ARGS)
 
 lint: handler $(VENV)/pytest
 	cargo fmt --all --check
 	.ci/same-features
-	cargo clippy $(NATIVE) --all-targets -- -D warnings
+	cargo clippy $(NATIVE) -p tailrace-bench --all-targets -- -D warnings
 	cargo clippy -p tailrace-front -p tailrace-handler --all-targets -- -D warnings
 	cargo clippy $(COMPONENT) -p tailrace-handler -p tailrace-spin-sqlite -p tailrace-spin-postgres -p tailrace-unruly -- -D warnings
 	$(VENV)/ruff check

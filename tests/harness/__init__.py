@@ -1,1 +1,1 @@
-"""Starts servers for the tests that use real clients."""
+"""Starts servers, and makes requests, for the tests in `server` and `interop`."""

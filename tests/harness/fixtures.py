@@ -40,9 +40,8 @@ def pytest_terminal_summary(terminalreporter):
 
 @pytest.fixture(scope="session")
 def postgres():
-    database = Postgres()
-    yield database
-    database.remove()
+    with Postgres() as database:
+        yield database
 
 
 @contextlib.contextmanager

@@ -1,13 +1,14 @@
-"""Programs, ports and child processes."""
+"""Programs and child processes."""
 
 import os
 import shutil
-import socket
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
+
+from .machine import lacking
 
 ROOT = Path(__file__).resolve().parents[2]
 TAILRACE = os.environ.get("TAILRACE") or str(ROOT / "target/release/tailrace")
@@ -22,10 +23,12 @@ def program(name):
     return path
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def in_namespaces(flags, probe="true"):
+    """The start of a command that runs in new namespaces. The script `probe` must succeed in them."""
+    unshare = ["unshare", "--map-root-user", *flags]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "sh", "-c", probe]).returncode:
+        lacking(f"NO NAMESPACE CAN BE MADE: `{' '.join(unshare)}` failed")
+    return unshare
 
 
 def clean_environment():

@@ -11,7 +11,8 @@ import boto3
 import botocore.config
 import httpx
 
-from .processes import ROOT, TAILRACE, clean_environment, free_port, program, wait_until
+from .machine import free_port
+from .processes import ROOT, TAILRACE, clean_environment, program, wait_until
 
 
 class Server:

@@ -8,7 +8,7 @@ use std::thread::{scope, spawn};
 
 use handler::store::StoreError;
 use tailrace::store::{self, Entry, Writes};
-use tailrace_tests::Postgres;
+use tailrace_test_postgres::Postgres;
 
 use crate::host::{HostStore, TOKIO};
 use crate::site::{Client, Kind, PATIENCE, Site, entry, eventually, put};
@@ -157,8 +157,7 @@ fn sslmode_means_what_it_does_in_libpq() {
     assert!(refusal("localhost", "sslmode=require").unwrap().contains("does not support TLS"));
     assert_eq!(refusal("localhost", ""), None);
 
-    let made = postgres.command("/bin/sh").args(["-c", CERTIFICATES]).output().unwrap();
-    assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+    postgres.shell(CERTIFICATES);
     postgres.crash();
     postgres.restart();
     for (host, query, expected) in [

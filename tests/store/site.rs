@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use handler::store::{Entry, MemoryStore, Range, Store, StoreError, Transaction, Value, Writes};
-use tailrace_tests::Postgres;
+use tailrace_test_postgres::Postgres;
 use tempfile::TempDir;
 
 use crate::host::HostStore;

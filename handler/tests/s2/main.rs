@@ -1,4 +1,4 @@
-//! The S2 API, driven natively on the in-memory store. `tests/s2` drives the real component.
+//! The S2 API, driven natively on the in-memory store. `tests/component` drives the real component.
 
 mod append;
 mod apply;

@@ -1,4 +1,4 @@
-//! Where a read starts and stops, in each of its four forms. `tests/s2` has the reads that wait.
+//! Where a read starts and stops, in each of its four forms. `tests/component` has the reads that wait.
 
 use prost::Message;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Issuing access tokens. `tests/clients/test_access*.py` try what a token can then reach.
+//! Issuing access tokens. `tests/server/api/test_access*.py` try what a token can then reach.
 
 use serde_json::{Value, json};
 
