@@ -59,6 +59,29 @@ fn two_nodes_and_spin_share_a_hot_key() {
     assert_eq!(nodes[0].number(b"n"), 300);
 }
 
+#[test]
+fn both_hosts_retry_a_write_after_the_same_errors() {
+    for site in [Kind::HostPostgres, Kind::SpinPostgres].into_iter().filter_map(Site::new) {
+        let client = site.client();
+        client.write(put("k", "kept"));
+        site.sql(
+            "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
+            AS $$ BEGIN RAISE USING ERRCODE = encode(NEW.value, 'escape'); END $$;
+            CREATE TRIGGER refuse BEFORE INSERT ON tailrace_entries FOR EACH ROW EXECUTE FUNCTION refuse()",
+        );
+        for sqlstate in ["40P01", "53100", "55P03", "57014", "25006"] {
+            let outcome = client.begin(0).commit(put("k", sqlstate));
+            assert!(matches!(outcome, Err(StoreError::Busy(_))), "{sqlstate}: {outcome:?}");
+        }
+        // The first two leave it open whether the write was applied, and the others will not pass.
+        for sqlstate in ["08P01", "40003", "42501", "55000", "ZZ999"] {
+            let outcome = client.begin(0).commit(put("k", sqlstate));
+            assert!(matches!(outcome, Err(StoreError::Failed(_))), "{sqlstate}: {outcome:?}");
+        }
+        assert_eq!(client.everything(), [entry("k", "kept")]);
+    }
+}
+
 /// Passes bytes on until it has passed `MARK` to the server. Then it cuts the line in place of the answer.
 fn cutting_proxy(port: u16) -> u16 {
     fn pump(mut from: TcpStream, mut to: TcpStream, passes: impl Fn(&[u8]) -> bool) {

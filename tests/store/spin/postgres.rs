@@ -76,7 +76,7 @@ pub fn add_to_linker(linker: &mut Linker<Platform>) -> wasmtime::Result<()> {
     postgres.func_wrap("[method]connection.query", |context: Context, call: Call| {
         let rows = query(&context, call)?;
         if rows.as_ref().is_ok_and(Vec::is_empty) {
-            bail!("Spin 4.1.0-pre0 would never return from this query, which has no rows");
+            bail!("Spin 4.0 would never return from this query, which has no rows");
         }
         Ok((rows.map(|rows| RowSet { columns: Vec::new(), rows: rows.iter().map(values).collect() }),))
     })?;

@@ -4,9 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use spin_sdk::pg3::{Connection, DbValue, ParameterValue, PgError};
+use tailrace_schema::{is_retryable, proves_rollback};
 use tailrace_spin_provider::{Error, Value, check_format, malformed};
-
-const SCHEMA: &str = include_str!("../../../schema/postgres.sql");
 
 thread_local! {
     static BORROWED: RefCell<Weak<Database>> = const { RefCell::new(Weak::new()) };
@@ -41,7 +40,7 @@ impl Database {
 
     /// Returns the version that the database records afterwards.
     fn initialise_if_empty(&self) -> Result<Option<i64>, Error> {
-        self.0.execute(SCHEMA, &[]).map_err(nothing_written)?;
+        self.0.execute(tailrace_schema::POSTGRES, &[]).map_err(nothing_written)?;
         match self.number("SELECT to_regclass('tailrace_format')::oid::bigint")? {
             Some(_) => self.version(),
             None => Ok(None),
@@ -73,8 +72,8 @@ impl Database {
         self.rows::<COLUMNS>(call, parameters).map_err(maybe_written)?.into_iter().map(bytes).collect()
     }
 
-    /// Spin 4.1.0-pre0 never returns from a query that has no rows. The outer join gives an empty result one
-    /// row, which is told by its lack of a number.
+    /// Spin 4.0 never returns from a query that has no rows, as it waits for the first to learn the columns.
+    /// The outer join gives an empty result one row, which is told by its lack of a number.
     fn rows<const COLUMNS: usize>(
         &self,
         call: &str,
@@ -110,24 +109,31 @@ fn bytes<const COLUMNS: usize>(row: Vec<DbValue>) -> Result<[Value; COLUMNS], Er
     row.into_iter().map(column).collect::<Result<Vec<_>, _>>()?.try_into().map_err(|_| malformed())
 }
 
-/// Waiting helps unless the set-up is wrong: the address, the password, the database's name or a right.
+/// Waiting may help, unless the server has objected to something lasting or Spin to the address.
 fn nothing_written(error: PgError) -> Error {
     let text = text(error);
-    let misconfigured = has_state(&text, &["28", "3D", "3F", "42", "P0"])
-        || ["is not permitted", "invalid connection string"].iter().any(|sign| text.contains(sign));
-    if misconfigured { Error::Failed(text) } else { Error::Busy(text) }
+    let may_retry = match server_error(&text) {
+        Some((_, sqlstate)) => is_retryable(sqlstate),
+        None => !["is not permitted", "invalid connection string"].iter().any(|sign| text.contains(sign)),
+    };
+    if may_retry { Error::Busy(text) } else { Error::Failed(text) }
 }
 
-/// Only a lock timeout or a deadlock is known to have rolled back. A lost connection may have committed.
+/// Only an `ERROR` can prove a rollback: a connection may end after the commit.
 fn maybe_written(error: PgError) -> Error {
     let text = text(error);
-    if has_state(&text, &["55P03", "40P01"]) { Error::Busy(text) } else { Error::Failed(text) }
+    match server_error(&text) {
+        Some(("Error", sqlstate)) if proves_rollback(sqlstate) && is_retryable(sqlstate) => Error::Busy(text),
+        _ => Error::Failed(text),
+    }
 }
 
-/// Spin passes on only the debug form of its client's errors, in which the SQLSTATE stands so.
-fn has_state(text: &str, prefixes: &[&str]) -> bool {
-    text.split_once("SqlState(E")
-        .is_some_and(|(_, state)| prefixes.iter().any(|start| state.starts_with(start)))
+/// The severity and the SQLSTATE. Spin passes on only the debug form of its client's errors.
+fn server_error(text: &str) -> Option<(&str, &str)> {
+    let (_, rest) = text.split_once("parsed_severity: Some(")?;
+    let (severity, rest) = rest.split_once("), code: SqlState(")?;
+    let (code, _) = rest.split_once(')')?;
+    Some((severity, code.strip_prefix('E').unwrap_or(code)))
 }
 
 fn text(error: PgError) -> String {

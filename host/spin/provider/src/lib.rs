@@ -5,6 +5,7 @@
 use std::time::{Duration, Instant};
 
 pub use bindings::exports::tailrace::store::store::{Entry, Error, Guest, GuestTransaction, Range, Writes};
+use tailrace_schema::FORMAT_VERSION;
 
 #[allow(unsafe_code, reason = "the generated bindings need it")]
 pub mod bindings {
@@ -19,9 +20,6 @@ pub mod bindings {
 /// The exported resource, which wraps a component's own `GuestTransaction`.
 pub type Handle = bindings::exports::tailrace::store::store::Transaction;
 pub type Value = Option<Vec<u8>>;
-
-/// The format of the stored data that these components read and write.
-const FORMAT_VERSION: i64 = 1;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);

@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 use spin_sdk::sqlite::{self, Connection, Value};
 use tailrace_spin_provider::{Error, check_format};
 
-const SCHEMA: &str = include_str!("../../../schema/sqlite.sql");
 /// The names of everything in the database but the platform's own.
 const OBJECTS: &str = r"SELECT name FROM sqlite_master
     WHERE tbl_name NOT LIKE 'sqlite\_%' ESCAPE '\' AND tbl_name NOT LIKE 'libsql\_%' ESCAPE '\'
@@ -70,10 +69,9 @@ impl Database {
     /// Returns the version that the database records afterwards. Many instances may get here at once.
     fn initialise_if_empty(&self) -> Result<Option<i64>, Error> {
         if self.run(OBJECTS, &[])?.is_empty() {
-            let _ = self.execute("PRAGMA page_size = 4096", &[]);
             self.begin()?;
             if self.run(OBJECTS, &[])?.is_empty() {
-                for statement in statements(SCHEMA) {
+                for statement in statements(tailrace_schema::SQLITE) {
                     self.run(&statement, &[])?;
                 }
             }

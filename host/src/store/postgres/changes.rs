@@ -7,7 +7,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::Shared;
-use super::connection::{Session, harmless};
+use super::connection::{Session, run_read};
 use crate::store::buffer::Group;
 use crate::store::watchers::Watchers;
 use crate::store::{Range, Result};
@@ -63,7 +63,7 @@ async fn subscribe(shared: &Arc<Shared>, lost: Arc<Notify>) -> Result<Session> {
         None => lost.notify_one(),
     };
     let session = Session::open(&shared.pool.address, on_message).await?;
-    harmless(session.client.batch_execute("LISTEN tailrace")).await?;
+    run_read(session.client.batch_execute("LISTEN tailrace")).await?;
     Ok(session)
 }
 

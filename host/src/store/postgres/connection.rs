@@ -4,8 +4,9 @@ use std::future::poll_fn;
 
 use anyhow::ensure;
 use futures_util::TryFutureExt;
+use tailrace_schema::{FORMAT_VERSION, is_retryable, proves_rollback};
 use tokio::time::timeout;
-use tokio_postgres::error::{Severity, SqlState};
+use tokio_postgres::error::Severity;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{AsyncMessage, Client, Row, Statement};
 use tokio_util::task::AbortOnDropHandle;
@@ -14,9 +15,6 @@ use super::address::Address;
 use super::pending::Batch;
 use crate::limits;
 use crate::store::{Entry, Error, Result, Scan, Value};
-
-const SCHEMA: &str = include_str!("../../../schema/postgres.sql");
-const FORMAT_VERSION: i64 = 1;
 
 /// A session that has checked nothing yet. Dropping it closes the socket.
 pub struct Session {
@@ -27,7 +25,7 @@ pub struct Session {
 impl Session {
     /// `on_message` gets the payload of each notification, and `None` when the connection has ended.
     pub async fn open(address: &Address, on_message: impl Fn(Option<&str>) + Send + 'static) -> Result<Self> {
-        let (client, mut socket) = harmless(address.config.connect(address.tls.clone())).await?;
+        let (client, mut socket) = run_read(address.config.connect(address.tls.clone())).await?;
         let driver = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|context| socket.poll_message(context)).await {
                 if let AsyncMessage::Notification(notification) = message {
@@ -37,7 +35,7 @@ impl Session {
             on_message(None);
         });
         let session = Self { client, _driver: AbortOnDropHandle::new(driver) };
-        harmless(session.client.batch_execute("SET default_transaction_isolation = 'read committed'"))
+        run_read(session.client.batch_execute("SET default_transaction_isolation = 'read committed'"))
             .await?;
         Ok(session)
     }
@@ -45,20 +43,20 @@ impl Session {
     /// Creates the schema if the database is empty. Any number of nodes may do this at once.
     pub async fn set_up(&self) -> anyhow::Result<()> {
         if !self.has_format().await? {
-            harmless(self.client.batch_execute(SCHEMA)).await?;
+            run_read(self.client.batch_execute(tailrace_schema::POSTGRES)).await?;
         }
         self.check_format().await
     }
 
     async fn has_format(&self) -> Result<bool> {
         let row = self.client.query_one("SELECT to_regclass('tailrace_format') IS NOT NULL", &[]);
-        harmless(async { row.await?.try_get(0) }).await
+        run_read(async { row.await?.try_get(0) }).await
     }
 
     pub async fn check_format(&self) -> anyhow::Result<()> {
         ensure!(self.has_format().await?, "it is not a Tailrace database; it has been left untouched");
         let row = self.client.query_one("SELECT version::bigint FROM tailrace_format", &[]);
-        let version: i64 = harmless(async { row.await?.try_get(0) }).await?;
+        let version: i64 = run_read(async { row.await?.try_get(0) }).await?;
         ensure!(
             version == FORMAT_VERSION,
             "it has format version {version}, and this Tailrace knows only version {FORMAT_VERSION}; \
@@ -87,7 +85,7 @@ impl Connection {
                 .downcast()
                 .unwrap_or_else(|error| Error::Failed(format!("cannot use the database: {error}")))
         })?;
-        let prepare = |sql| harmless(session.client.prepare(sql));
+        let prepare = |sql| run_read(session.client.prepare(sql));
         let (get, scan, commit, take_turn, end_turn, count) = tokio::try_join!(
             prepare("SELECT * FROM tailrace_get($1)"),
             prepare("SELECT key, value FROM tailrace_scan($1, $2, $3, $4, $5)"),
@@ -104,7 +102,7 @@ impl Connection {
     }
 
     pub async fn get(&self, keys: &[Vec<u8>]) -> Result<Vec<Value>> {
-        let values = harmless(self.rows(&self.get, &[&keys], |row| row.try_get(0))).await?;
+        let values = run_read(self.rows(&self.get, &[&keys], |row| row.try_get(0))).await?;
         let complete = values.len() == keys.len();
         complete.then_some(values).ok_or_else(|| Error::Failed("PostgreSQL left out some values".into()))
     }
@@ -113,7 +111,7 @@ impl Connection {
         let (max_entries, max_bytes) = (i64::from(scan.max_entries), i64::from(scan.max_bytes));
         let entry = |row: &Row| Ok(Entry { key: row.try_get(0)?, value: row.try_get(1)? });
         let (start, end) = (&scan.range.start, &scan.range.end);
-        harmless(self.rows(&self.scan, &[start, end, &scan.reverse, &max_entries, &max_bytes], entry)).await
+        run_read(self.rows(&self.scan, &[start, end, &scan.reverse, &max_entries, &max_bytes], entry)).await
     }
 
     /// Returns no keys if the batch was written, and otherwise those on which it met another writer.
@@ -124,20 +122,20 @@ impl Connection {
         let (starts, ends): (Vec<_>, Vec<_>) = ranges.map(|range| (&range.start, &range.end)).unzip();
         let parameters: [&(dyn ToSql + Sync); _] =
             [&node, &ends_turn, &read_keys, &read_values, &starts, &ends, &keys, &values];
-        changing(self.rows(&self.commit, &parameters, |row| row.try_get(0))).await
+        run_write(self.rows(&self.commit, &parameters, |row| row.try_get(0))).await
     }
 
     pub async fn take_turn(&self, node: i64, keys: &[Vec<u8>]) -> Result<()> {
-        harmless(self.session.client.execute(&self.take_turn, &[&node, &keys])).await.map(drop)
+        run_read(self.session.client.execute(&self.take_turn, &[&node, &keys])).await.map(drop)
     }
 
     pub async fn end_turn(&self, node: i64) -> Result<()> {
-        harmless(self.session.client.execute(&self.end_turn, &[&node])).await.map(drop)
+        run_read(self.session.client.execute(&self.end_turn, &[&node])).await.map(drop)
     }
 
     pub async fn count(&self, counts: &[(Vec<u8>, i64)]) -> Result<()> {
         let (keys, deltas): (Vec<_>, Vec<i64>) = counts.iter().map(|(key, delta)| (key, *delta)).unzip();
-        changing(self.session.client.execute(&self.count, &[&keys, &deltas])).await.map(drop)
+        run_write(self.session.client.execute(&self.count, &[&keys, &deltas])).await.map(drop)
     }
 
     /// Unlike a stream of rows, this ends only once the server has said that the statement committed.
@@ -154,19 +152,20 @@ impl Connection {
 type Answer<T> = std::result::Result<T, tokio_postgres::Error>;
 
 /// Runs a call that changes no entry. Waiting may help, unless the server has objected to something lasting.
-pub async fn harmless<T>(call: impl Future<Output = Answer<T>>) -> Result<T> {
+pub async fn run_read<T>(call: impl Future<Output = Answer<T>>) -> Result<T> {
     let call = call.map_err(|error| match error.code() {
-        Some(code) if !passes(code) => Error::Failed(describe(error)),
+        Some(code) if !is_retryable(code.code()) => Error::Failed(describe(error)),
         _ => Error::Busy(describe(error)),
     });
     timeout(limits::POSTGRES_CALL, call).await.unwrap_or_else(|_| Err(Error::Busy(SILENT.into())))
 }
 
-/// Runs a call that writes. Only an `ERROR` proves a rollback: a connection may end after the commit.
-async fn changing<T>(call: impl Future<Output = Answer<T>>) -> Result<T> {
+/// Runs a call that writes. Only an `ERROR` can prove a rollback: a connection may end after the commit.
+async fn run_write<T>(call: impl Future<Output = Answer<T>>) -> Result<T> {
     let call = call.map_err(|error| match error.as_db_error() {
         Some(db) if db.parsed_severity() != Some(Severity::Error) => unknown(&describe(error)),
-        Some(db) if passes(db.code()) => Error::Busy(describe(error)),
+        Some(db) if !proves_rollback(db.code().code()) => unknown(&describe(error)),
+        Some(db) if is_retryable(db.code().code()) => Error::Busy(describe(error)),
         Some(_) => Error::Failed(describe(error)),
         None => unknown(&describe(error)),
     });
@@ -177,11 +176,6 @@ const SILENT: &str = "PostgreSQL did not answer in time";
 
 fn unknown(reason: &str) -> Error {
     Error::Failed(format!("the write may or may not have been applied: {reason}"))
-}
-
-/// Connection trouble, a deadlock, a lack of resources, a lock timeout, a restart, or a standby.
-fn passes(code: &SqlState) -> bool {
-    ["08", "40", "53", "55P03", "57", "25006"].iter().any(|class| code.code().starts_with(class))
 }
 
 fn describe(error: tokio_postgres::Error) -> String {

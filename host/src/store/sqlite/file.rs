@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
-
-const SCHEMA: &str = include_str!("../../../schema/sqlite.sql");
-const FORMAT_VERSION: i64 = 1;
+use tailrace_schema::{FORMAT_VERSION, SQLITE as SCHEMA};
 
 /// Opens the file for the one connection that writes, and sets it up if it is new.
 pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
