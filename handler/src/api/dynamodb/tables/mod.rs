@@ -3,40 +3,25 @@
 //! Every change to an item goes through `write`, which commits the item, its index entries, its expiry
 //! and its change record together. `keys` says where each is stored.
 
-mod batch;
-mod bulk;
-mod capacity;
-mod catalog;
-mod create_table;
-mod definition;
-mod describe;
-mod digest;
+mod consumed;
+mod control;
+mod data;
 mod expression;
-mod input;
-mod items;
-mod jobs;
-mod key_condition;
-mod key_schema;
-mod keys;
-mod legacy;
-mod members;
-mod output;
-mod page;
-mod row;
-mod table;
-mod tags;
-mod transact;
-mod ttl;
-mod update_table;
+mod stored;
 mod value;
+mod wire;
 mod write;
 
-use self::keys::Subject;
-pub(crate) use self::keys::TASK;
+use self::control::{create_table, delete_table, tags, ttl, update_table};
+use self::data::{batch, items, query_and_scan, transact};
+use self::stored::keys::Subject;
+use self::wire::value_count;
+use self::write::jobs;
 use crate::api::aws::{Class, Error};
 use crate::base::due::Progress;
 use crate::base::store::{StoreError, Tx};
 use crate::base::{Env, limits};
+pub(crate) use stored::keys::TASK;
 
 /// The body of a successful answer, or the error.
 type Answer = Result<Vec<u8>, Error>;
@@ -48,15 +33,15 @@ pub fn call(env: &Env, operation: &str, body: &[u8]) -> Answer {
         "BatchWriteItem" => batch::write,
         "CreateTable" => create_table::create,
         "DeleteItem" => items::delete,
-        "DeleteTable" => catalog::delete,
-        "DescribeTable" => catalog::describe,
+        "DeleteTable" => delete_table::delete,
+        "DescribeTable" => delete_table::describe,
         "DescribeTimeToLive" => ttl::describe,
         "GetItem" => items::get,
-        "ListTables" => catalog::list,
+        "ListTables" => delete_table::list,
         "ListTagsOfResource" => tags::list,
         "PutItem" => items::put,
-        "Query" => page::query,
-        "Scan" => page::scan,
+        "Query" => query_and_scan::query,
+        "Scan" => query_and_scan::scan,
         "TagResource" => tags::tag,
         "TransactGetItems" => transact::get,
         "TransactWriteItems" => transact::write,
@@ -70,7 +55,7 @@ pub fn call(env: &Env, operation: &str, body: &[u8]) -> Answer {
         }
     };
     let is_about_items = operation.contains("Item") || matches!(operation, "Query" | "Scan");
-    bulk::check(
+    value_count::check(
         body,
         if is_about_items { limits::TABLE_ITEMS_VALUES } else { limits::TABLE_DEFINITION_VALUES },
     )?;

@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 
-use super::expression::{Condition, Names, Placeholders, Projection, Update, Values};
-use super::input::Checks;
 use super::legacy;
-use super::row::Row;
-use super::value::{Input, Item, MAX_ITEM_BYTES, item_size_bytes};
-use super::write::{Action, Write};
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::expression::{Condition, Names, Placeholders, Projection, Update, Values};
+use crate::api::dynamodb::tables::stored::row::Row;
+use crate::api::dynamodb::tables::value::{Input, Item, MAX_ITEM_BYTES, item_size_bytes};
+use crate::api::dynamodb::tables::wire::input::Checks;
+use crate::api::dynamodb::tables::write::action::{Action, Write};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]

@@ -1,10 +1,10 @@
 //! A query's key condition, as the range of stored keys that it selects.
 
-use super::expression::{Comparator, Condition, Operand, Path};
-use super::key_schema::{Attribute, KeySchema};
-use super::keys::{self, Place};
-use super::value::Value;
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::expression::{Comparator, Condition, Operand, Path};
+use crate::api::dynamodb::tables::stored::key_schema::{Attribute, KeySchema};
+use crate::api::dynamodb::tables::stored::keys::{self, Place};
+use crate::api::dynamodb::tables::value::Value;
 use crate::base::store::Range;
 
 /// One or two tests, each on an attribute of its own.

@@ -5,10 +5,12 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use super::expression::{Action, Comparator, Condition, Operand, Path, Projection, Term, Update};
-use super::input::Checks;
-use super::value::{Input, Type, Value};
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::expression::{
+    Action, Comparator, Condition, Operand, Path, Projection, Term, Update,
+};
+use crate::api::dynamodb::tables::value::{Input, Type, Value};
+use crate::api::dynamodb::tables::wire::input::Checks;
 
 #[rustfmt::skip]
 const OPERATORS: [&str; 13] = [

@@ -1,15 +1,15 @@
 //! GetItem, PutItem, UpdateItem and DeleteItem.
 
-use super::Answer;
-use super::capacity::{Collections, Consumed};
-use super::input::{self, Checks};
-use super::members::{Members, Verb};
-use super::output::Object;
-use super::row::Row;
-use super::table::Table;
-use super::value::Item;
-use super::write::{Action, Writer, size_bytes};
+use super::request::members::{Members, Verb};
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::Answer;
+use crate::api::dynamodb::tables::consumed::{Collections, Consumed};
+use crate::api::dynamodb::tables::stored::row::Row;
+use crate::api::dynamodb::tables::stored::table::Table;
+use crate::api::dynamodb::tables::value::Item;
+use crate::api::dynamodb::tables::wire::input::{self, Checks};
+use crate::api::dynamodb::tables::wire::output::Object;
+use crate::api::dynamodb::tables::write::action::{Action, Writer, size_bytes};
 use crate::base::Env;
 
 pub fn get(env: &Env, body: &[u8]) -> Answer {

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::capacity::Consumed;
-use super::describe;
-use super::expression::{Condition, Update};
-use super::keys::Place;
-use super::row::Row;
-use super::table::{Index, Table};
-use super::value::Item;
 use crate::api::aws::{Class, Error};
+use crate::api::dynamodb::tables::consumed::Consumed;
+use crate::api::dynamodb::tables::control::description;
+use crate::api::dynamodb::tables::expression::{Condition, Update};
+use crate::api::dynamodb::tables::stored::keys::Place;
+use crate::api::dynamodb::tables::stored::row::Row;
+use crate::api::dynamodb::tables::stored::table::{Index, Table};
+use crate::api::dynamodb::tables::value::Item;
 use crate::base::store::{StoreError, Tx};
 use crate::catalog::changes;
 
@@ -142,7 +142,7 @@ impl Change<'_> {
             return Ok(0);
         };
         let mut written_bytes = replace(tx, &table.item_key(&self.place), new);
-        describe::count(tx, table, table.id, old, new);
+        description::count(tx, table, table.id, old, new);
         for index in &table.indexes {
             written_bytes += self.store_in_index(tx, table, index, consumed)?;
         }
@@ -183,7 +183,7 @@ impl Change<'_> {
         }
         let (old_row, new_row) =
             (old.as_ref().map(|entry| &*entry.row), new.as_ref().map(|entry| &*entry.row));
-        describe::count(tx, table, index.id, old_row, new_row);
+        description::count(tx, table, index.id, old_row, new_row);
         if let (Some(old), Some(new)) = (&old, &new)
             && old.key == new.key
         {

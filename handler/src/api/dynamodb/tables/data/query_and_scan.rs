@@ -1,17 +1,18 @@
 //! Query and Scan. Each picks a range of a table or an index, and one page of it is read the same way.
 
-use super::capacity::Consumed;
-use super::expression::{Condition, Projection};
-use super::input::{self, Checks};
 use super::key_condition::KeyCondition;
-use super::key_schema::{KEY_MISMATCH, KeySchema};
-use super::members::{self, Members, Part};
-use super::output::{Array, Object};
-use super::row::Row;
-use super::table::{Index, Projected, Table};
-use super::value::Item;
-use super::{Answer, keys};
+use super::request::members::{self, Members, Part};
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::Answer;
+use crate::api::dynamodb::tables::consumed::Consumed;
+use crate::api::dynamodb::tables::expression::{Condition, Projection};
+use crate::api::dynamodb::tables::stored::key_schema::{KEY_MISMATCH, KeySchema};
+use crate::api::dynamodb::tables::stored::keys;
+use crate::api::dynamodb::tables::stored::row::Row;
+use crate::api::dynamodb::tables::stored::table::{Index, Projected, Table};
+use crate::api::dynamodb::tables::value::Item;
+use crate::api::dynamodb::tables::wire::input::{self, Checks};
+use crate::api::dynamodb::tables::wire::output::{Array, Object};
 use crate::base::keyspace::Key;
 use crate::base::store::{Range, Scan};
 use crate::base::{Env, limits};

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::input::{Checks, refuse_unsupported};
-use super::key_schema::{Attribute, KeySchema};
-use super::table::{Index, Projected, Table};
-use super::value::Type;
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::stored::key_schema::{Attribute, KeySchema};
+use crate::api::dynamodb::tables::stored::table::{Index, Projected, Table};
+use crate::api::dynamodb::tables::value::Type;
+use crate::api::dynamodb::tables::wire::input::{Checks, refuse_unsupported};
 use crate::catalog::changes::ViewType;
 
 pub const MAX_GLOBAL_INDEXES: usize = 20;

@@ -3,17 +3,17 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::Answer;
 use super::definition::{
     self, AttributeDefinition, BILLING_MODES, Capacity, IndexDefinition, NewIndex, SseSpecification,
     StreamSpecification, TABLE_CLASSES,
 };
-use super::describe::{self, Sizes};
-use super::input::{self, Checks, refuse_unsupported};
-use super::jobs::{self, Work};
-use super::key_schema::Attribute;
-use super::table::Table;
+use super::description::{self, Sizes};
 use crate::api::aws::{Class, Error};
+use crate::api::dynamodb::tables::Answer;
+use crate::api::dynamodb::tables::stored::key_schema::Attribute;
+use crate::api::dynamodb::tables::stored::table::Table;
+use crate::api::dynamodb::tables::wire::input::{self, Checks, refuse_unsupported};
+use crate::api::dynamodb::tables::write::jobs::{self, Work};
 use crate::base::store::Tx;
 use crate::base::{Env, ids};
 use crate::catalog::changes::{self, ViewType};
@@ -76,7 +76,7 @@ pub fn update(env: &Env, body: &[u8]) -> Answer {
         table.save(tx)?;
         Ok::<_, Error>((Sizes::read(env, table.id)?, table))
     })?;
-    Ok(describe::answer(env, "TableDescription", &table, "ACTIVE", &sizes))
+    Ok(description::answer(env, "TableDescription", &table, "ACTIVE", &sizes))
 }
 
 fn parse(env: &Env, body: &[u8]) -> Result<(String, Changes), Error> {

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::definition::Capacity;
-use super::output::Object;
-use super::row::Row;
-use super::table::{self, Index, Projected, Table};
-use super::write::size_bytes;
+use crate::api::dynamodb::tables::stored::row::Row;
+use crate::api::dynamodb::tables::stored::table::{self, Index, Projected, Table};
+use crate::api::dynamodb::tables::wire::output::Object;
+use crate::api::dynamodb::tables::write::action::size_bytes;
 use crate::base::store::{StoreError, Tx};
 use crate::base::{Env, usage};
 

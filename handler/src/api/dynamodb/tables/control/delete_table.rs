@@ -2,13 +2,14 @@
 
 use serde::Deserialize;
 
-use super::describe::{self, Sizes};
-use super::input::{self, Checks};
-use super::jobs::{self, Work};
-use super::output::Object;
-use super::table::Table;
-use super::{Answer, keys};
+use super::description::{self, Sizes};
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::Answer;
+use crate::api::dynamodb::tables::stored::keys;
+use crate::api::dynamodb::tables::stored::table::Table;
+use crate::api::dynamodb::tables::wire::input::{self, Checks};
+use crate::api::dynamodb::tables::wire::output::Object;
+use crate::api::dynamodb::tables::write::jobs::{self, Work};
 use crate::base::Env;
 use crate::catalog::changes;
 
@@ -17,7 +18,7 @@ const MAX_LISTED: i64 = 100;
 pub fn describe(env: &Env, body: &[u8]) -> Answer {
     let name = input::table_name(env, body)?;
     let table = env.transact(|tx| Table::open(tx, &name))?;
-    Ok(describe::answer(env, "Table", &table, "ACTIVE", &Sizes::read(env, table.id)?))
+    Ok(description::answer(env, "Table", &table, "ACTIVE", &Sizes::read(env, table.id)?))
 }
 
 pub fn list(env: &Env, body: &[u8]) -> Answer {
@@ -62,6 +63,6 @@ pub fn delete(env: &Env, body: &[u8]) -> Answer {
         jobs::start(tx, &table, Work::PurgeTable { ttl: table.ttl.clone() })?;
         tx.delete(keys::table(&name));
         tx.delete(keys::tags(table.id));
-        Ok(describe::answer(env, "TableDescription", &table, "DELETING", &Sizes::read(env, table.id)?))
+        Ok(description::answer(env, "TableDescription", &table, "DELETING", &Sizes::read(env, table.id)?))
     })
 }

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 
-use super::table;
 use crate::api::aws::{Class, Error};
+use crate::api::dynamodb::tables::stored::table;
 use crate::base::Env;
 
 /// How many broken constraints one error lists, and how much of a value it quotes.

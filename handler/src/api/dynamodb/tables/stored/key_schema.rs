@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::keys::Place;
-use super::value::{Item, Type, Value};
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::value::{Item, Type, Value};
 
 const MAX_PARTITION_BYTES: usize = 2048;
 pub const MAX_SORT_BYTES: usize = 1024;

@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::Answer;
-use super::capacity::{Collections, Consumed};
-use super::input::{self, Checks};
-use super::members::{self, Members, Part};
-use super::output::{Array, Object};
-use super::row::Row;
-use super::table::Table;
-use super::value::{Input, Item};
-use super::write::{self, Action, Write, Writer, size_bytes};
+use super::request::members::{self, Members, Part};
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::Answer;
+use crate::api::dynamodb::tables::consumed::{Collections, Consumed};
+use crate::api::dynamodb::tables::stored::row::Row;
+use crate::api::dynamodb::tables::stored::table::Table;
+use crate::api::dynamodb::tables::value::{Input, Item};
+use crate::api::dynamodb::tables::wire::input::{self, Checks};
+use crate::api::dynamodb::tables::wire::output::{Array, Object};
+use crate::api::dynamodb::tables::write::action::{self, Action, Write, Writer, size_bytes};
 use crate::base::keyspace::Key;
 use crate::base::{Env, limits};
 
@@ -147,7 +147,7 @@ pub fn write(env: &Env, body: &[u8]) -> Answer {
 
     let (done, consumed, collections) = env.transact(|tx| {
         let tables = Table::join_all(tx, writes.iter().map(|write| write.table.as_str()))?;
-        let located = write::locate(tx, &tables, &writes, DUPLICATES)?;
+        let located = action::locate(tx, &tables, &writes, DUPLICATES)?;
         let (mut consumed, mut collections) = (consumed.clone(), collections.clone());
         let (mut done, mut written_bytes) = (0, 0);
         for (write, table, place) in located {

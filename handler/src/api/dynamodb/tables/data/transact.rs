@@ -7,17 +7,17 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
-use super::Answer;
-use super::capacity::{Collections, Consumed};
 use super::digest::Digest;
-use super::input::{self, Checks};
-use super::keys::{self, Subject};
-use super::members::{Get, Members, Verb};
-use super::output::{Array, Object};
-use super::row::Row;
-use super::table::Table;
-use super::write::{self, Action, Write, Writer, size_bytes};
+use super::request::members::{Get, Members, Verb};
 use crate::api::aws::{Class, Error};
+use crate::api::dynamodb::tables::Answer;
+use crate::api::dynamodb::tables::consumed::{Collections, Consumed};
+use crate::api::dynamodb::tables::stored::keys::{self, Subject};
+use crate::api::dynamodb::tables::stored::row::Row;
+use crate::api::dynamodb::tables::stored::table::Table;
+use crate::api::dynamodb::tables::wire::input::{self, Checks};
+use crate::api::dynamodb::tables::wire::output::{Array, Object};
+use crate::api::dynamodb::tables::write::action::{self, Action, Write, Writer, size_bytes};
 use crate::base::store::{StoreError, Tx};
 use crate::base::{Env, limits};
 
@@ -69,7 +69,7 @@ pub fn write(env: &Env, body: &[u8]) -> Answer {
 
     let (consumed, collections) = env.transact(|tx| {
         let tables = Table::join_all(tx, writes.iter().map(|write| write.table.as_str()))?;
-        let located = write::locate(tx, &tables, &writes, REPEATED)?;
+        let located = action::locate(tx, &tables, &writes, REPEATED)?;
         let mut collections = collections.clone();
         if let Some((token, digest)) = &token
             && is_replay(tx, token.as_bytes(), digest)?

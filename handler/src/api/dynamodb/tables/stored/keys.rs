@@ -14,7 +14,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::value::Value;
+use crate::api::dynamodb::tables::value::Value;
 use crate::base::due::Task;
 use crate::base::keyspace::{Fields, Key, Space};
 use crate::base::store::{Range, StoreError, Tx};
@@ -161,7 +161,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::api::dynamodb::tables::key_schema::MAX_SORT_BYTES;
+    use crate::api::dynamodb::tables::stored::key_schema::MAX_SORT_BYTES;
 
     fn place(sort: &[u8]) -> Place {
         Place::new(&Value::String("abc".into()), Some(&Value::Binary(sort.to_vec())))

@@ -3,17 +3,17 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Answer;
-use super::capacity::Consumed;
-use super::input::{self, Checks};
-use super::jobs::{self, Work};
-use super::keys::{Place, Subject};
-use super::output::Object;
-use super::row::Row;
-use super::table::Table;
-use super::value::Value;
-use super::write::{Change, Writer};
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::Answer;
+use crate::api::dynamodb::tables::consumed::Consumed;
+use crate::api::dynamodb::tables::stored::keys::{Place, Subject};
+use crate::api::dynamodb::tables::stored::row::Row;
+use crate::api::dynamodb::tables::stored::table::Table;
+use crate::api::dynamodb::tables::value::Value;
+use crate::api::dynamodb::tables::wire::input::{self, Checks};
+use crate::api::dynamodb::tables::wire::output::Object;
+use crate::api::dynamodb::tables::write::action::{Change, Writer};
+use crate::api::dynamodb::tables::write::jobs::{self, Work};
 use crate::base::due::Progress;
 use crate::base::store::{StoreError, Tx};
 use crate::base::{Env, ids, limits};

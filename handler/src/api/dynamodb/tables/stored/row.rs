@@ -5,10 +5,10 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use super::expression::Projection;
-use super::output;
-use super::value::{Input, Item, item_size_bytes};
 use crate::api::aws::Error;
+use crate::api::dynamodb::tables::expression::Projection;
+use crate::api::dynamodb::tables::value::{Input, Item, item_size_bytes};
+use crate::api::dynamodb::tables::wire::output;
 use crate::base::keyspace::Fields;
 use crate::base::limits;
 use crate::base::store::{StoreError, Value};

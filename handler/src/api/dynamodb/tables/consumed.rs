@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::describe::Sizes;
-use super::input::Checks;
-use super::table::{Index, Table};
+use super::control::description::Sizes;
+use super::stored::table::{Index, Table};
 use super::value::Item;
+use super::wire::input::Checks;
 use crate::base::Env;
 use crate::base::store::StoreError;
 

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::definition::Capacity;
 use super::key_schema::{Attribute, KeySchema};
 use super::keys::{self, Place};
 use super::row::Row;
-use super::ttl::Ttl;
 use crate::api::aws::{Class, Error};
+use crate::api::dynamodb::tables::control::definition::Capacity;
+use crate::api::dynamodb::tables::control::ttl::Ttl;
 use crate::base::Env;
 use crate::base::keyspace::Key;
 use crate::base::store::{StoreError, Tx};

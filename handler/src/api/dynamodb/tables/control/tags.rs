@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::input::{self, Checks};
-use super::output::Object;
-use super::table::{self, Table};
-use super::{Answer, keys};
 use crate::api::aws::{Class, Error};
+use crate::api::dynamodb::tables::Answer;
+use crate::api::dynamodb::tables::stored::keys;
+use crate::api::dynamodb::tables::stored::table::{self, Table};
+use crate::api::dynamodb::tables::wire::input::{self, Checks};
+use crate::api::dynamodb::tables::wire::output::Object;
 use crate::base::Env;
 use crate::base::store::{StoreError, Tx};
 

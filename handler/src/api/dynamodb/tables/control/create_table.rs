@@ -7,12 +7,13 @@ use super::definition::{
     self, AttributeDefinition, BILLING_MODES, Capacity, IndexDefinition, KeyElement, KeyNames,
     SseSpecification, StreamSpecification, TABLE_CLASSES,
 };
-use super::describe::{self, Sizes};
-use super::input::{self, Checks, refuse_unsupported};
-use super::table::Table;
+use super::description::{self, Sizes};
 use super::tags::{self, Tag};
-use super::{Answer, update_table};
+use super::update_table;
 use crate::api::aws::{Class, Error};
+use crate::api::dynamodb::tables::Answer;
+use crate::api::dynamodb::tables::stored::table::Table;
+use crate::api::dynamodb::tables::wire::input::{self, Checks, refuse_unsupported};
 use crate::base::{Env, ids};
 use crate::catalog::feeds::of_streams;
 
@@ -126,7 +127,7 @@ pub fn create(env: &Env, body: &[u8]) -> Answer {
         table.save(tx)?;
         Ok(table)
     })?;
-    Ok(describe::answer(env, "TableDescription", &table, "ACTIVE", &Sizes::default()))
+    Ok(description::answer(env, "TableDescription", &table, "ACTIVE", &Sizes::default()))
 }
 
 fn check_all_used(table: &Table) -> Result<(), Error> {

@@ -1,0 +1,4 @@
+pub mod key_schema;
+pub mod keys;
+pub mod row;
+pub mod table;
