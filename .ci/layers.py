@@ -84,8 +84,6 @@ def check(root: Path) -> Iterator[str]:
             if fork and source[0] in WITHOUT_CIRCLES and target[: fork + 1] in files:
                 folders[source[:fork]][source[fork]].add(target[fork])
     for folder, graph in folders.items():
-        if "tables" in folder:  # Not opened yet.
-            continue
         try:
             graphlib.TopologicalSorter(graph).prepare()
         except graphlib.CycleError as error:

@@ -26,12 +26,18 @@ pub mod s2 {
 /// The DynamoDB and DynamoDB Streams APIs.
 pub mod dynamodb {
     pub use crate::api::aws::{Class, Error, error};
-    pub use crate::api::dynamodb::tables;
     pub use crate::catalog::changes::ACCOUNT_ID;
+
+    /// Tables and their items.
+    pub mod tables {
+        pub use crate::api::dynamodb::operations::call_on_tables as call;
+    }
 
     /// Change streams, as tables write to them.
     pub mod streams {
-        pub use crate::catalog::changes::{Change, Image, StreamRef, ViewType, close, create, record};
+        pub use crate::catalog::changes::{
+            Change, Image, StreamRef, ViewType, close, create_from_json as create, record,
+        };
         pub use crate::catalog::feeds::of_streams::claims as is_reserved_name;
     }
 }

@@ -49,7 +49,7 @@ pub const READ_SCAN_BYTES: usize = MIB;
 pub const TABLE_WRITE_BYTES: usize = 32 * MIB;
 /// An item as JSON. Two must fit in a change record. Only numbers such as 1e125 take a legal item this far.
 pub const TABLE_ITEM_JSON_BYTES: usize = 4_000_000;
-/// JSON values in a request about items, and in one about a table. See `dynamodb::tables::bulk`.
+/// JSON values in a request about items, and in one about a table. See `dynamodb::tables::wire::value_count`.
 pub const TABLE_ITEMS_VALUES: usize = 1_200_000;
 pub const TABLE_DEFINITION_VALUES: usize = 10_000;
 /// How long Query and Scan filter before they end the page early.

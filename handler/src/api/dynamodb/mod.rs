@@ -1,15 +1,15 @@
 //! The front door of the DynamoDB and DynamoDB Streams APIs, which share one endpoint.
 
+pub mod operations;
 mod streams;
 pub mod tables;
-mod target;
 
 use super::aws::{Class, Error, sigv4};
 use http::{HeaderName, HeaderValue, StatusCode};
 use serde::de::IgnoredAny;
 use tailrace_front::Protocol;
 
-use self::target::Target;
+use self::operations::Operation;
 use super::http::exchange::{Body, Content, Request, Response, read_body};
 use crate::base::usage::{self, Tally};
 use crate::base::{Env, limits};
@@ -21,28 +21,25 @@ pub(crate) fn handle(env: &Env, request: &Request, body: &mut dyn Body) -> Respo
 fn answer(env: &Env, request: &Request, body: &mut dyn Body) -> Result<Vec<u8>, Error> {
     let body = read_body(env, body, limits::DYNAMODB_BODY_BYTES)?;
     // A body that is not JSON outranks these refusals. An admitted request finds that out as it is parsed.
-    let target = admit(env, request, &body).map_err(|refusal| {
+    let operation = admit(env, request, &body).map_err(|refusal| {
         let is_json = body.is_empty() || serde_json::from_slice::<IgnoredAny>(&body).is_ok();
         if is_json { refusal } else { Error::new(Class::Serialization, "") }
     })?;
 
     let mut tally = Tally::default();
-    tally.add_total(usage::SERVER, &format!("requests/dynamodb/{}", target.name()), 1);
+    tally.add_total(usage::SERVER, &format!("requests/dynamodb/{}", operation.name), 1);
     env.add_usage(tally);
-    match target {
-        Target::Tables(name) => tables::call(env, name, &body),
-        Target::Streams(_, operation) => operation(env, &body),
-    }
+    operation.call(env, &body)
 }
 
-fn admit(env: &Env, request: &Request, body: &[u8]) -> Result<Target, Error> {
-    let target = request.header("x-amz-target").and_then(Target::parse);
-    let target = target.ok_or_else(|| Error::new(Class::UnknownOperation, ""))?;
+fn admit(env: &Env, request: &Request, body: &[u8]) -> Result<&'static Operation, Error> {
+    let operation = request.header("x-amz-target").and_then(Operation::of_target);
+    let operation = operation.ok_or_else(|| Error::new(Class::UnknownOperation, ""))?;
     if let Some(secret) = &env.settings.root_token {
         // Clients sign with the real time, however far ahead the test clock is.
         sigv4::verify(request, body, secret, &env.settings.region, env.clock.wall_ms())?;
     }
-    Ok(target)
+    Ok(operation)
 }
 
 fn respond(outcome: Result<Vec<u8>, Error>) -> Response<'static> {

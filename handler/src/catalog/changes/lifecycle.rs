@@ -1,7 +1,9 @@
 //! The life of a table's stream: created with all its shards, closed at once, and dropped a day later.
 
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::key_names::KeyNames;
 use super::keys;
 use super::secret::Secret;
 use super::stream::{StoredStream, StreamRef, ViewType};
@@ -12,12 +14,12 @@ use crate::log::Writer;
 
 pub const DROP_CLOSED: Task = Task(33);
 
-/// Starts a stream for a table that has no open one. `key_schema` is the table's `KeySchema` member.
+/// Starts a stream for a table that has no open one.
 pub fn create(
     env: &Env,
     tx: &mut Tx,
     table: &str,
-    key_schema: &Value,
+    key_schema: KeyNames,
     view_type: ViewType,
 ) -> Result<StreamRef, StoreError> {
     // The creation time is the label, which must rise even within a millisecond or when the clock steps back.
@@ -37,10 +39,21 @@ pub fn create(
     for (name, shard) in stream.feed_names(table).iter().zip(stream.shards()) {
         tx.put_json(keys::feed(name), &shard)?;
     }
-    let stored =
-        StoredStream { table: table.into(), key_schema: key_schema.clone(), stream, closed_at_ms: None };
+    let stored = StoredStream { table: table.into(), key_schema, stream, closed_at_ms: None };
     tx.put_json(keys::stream(table, created_at_ms), &stored)?;
     Ok(stored.stream)
+}
+
+/// Starts a stream for a table that has no open one. `key_schema` is the table's `KeySchema` member.
+pub fn create_from_json(
+    env: &Env,
+    tx: &mut Tx,
+    table: &str,
+    key_schema: &Value,
+    view_type: ViewType,
+) -> Result<StreamRef, StoreError> {
+    let names = KeyNames::deserialize(key_schema).map_err(|error| StoreError::Failed(error.to_string()))?;
+    create(env, tx, table, names, view_type)
 }
 
 /// Closes a stream and all its shards. A closed one is left as it is.

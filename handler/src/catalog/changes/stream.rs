@@ -1,8 +1,8 @@
 //! A change stream: as a table refers to it, as it is stored, and as a look-up gives it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::key_names::KeyNames;
 use super::name;
 use super::shard::Shard;
 use crate::catalog::Payloads;
@@ -83,7 +83,7 @@ impl StreamRef {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct StoredStream {
     pub table: String,
-    pub key_schema: Value,
+    pub key_schema: KeyNames,
     pub stream: StreamRef,
     pub closed_at_ms: Option<u64>,
 }
@@ -100,7 +100,7 @@ pub struct ChangeStream {
     pub table: String,
     pub created_at_ms: u64,
     pub view_type: ViewType,
-    pub key_schema: Value,
+    pub key_schema: KeyNames,
     pub shards: Vec<Shard>,
     pub is_closed: bool,
     pub payloads: Payloads,

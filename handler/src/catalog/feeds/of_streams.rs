@@ -7,11 +7,10 @@ use std::io::Write;
 
 use base64::prelude::BASE64_STANDARD;
 use base64::write::EncoderWriter;
-use serde_json::json;
 
 use crate::base::Env;
 use crate::base::store::StoreError;
-use crate::catalog::changes::{self, Change, ChangeStream, Image, Shard, ViewType};
+use crate::catalog::changes::{self, Change, ChangeStream, Image, KeyNames, Shard, ViewType, number_size};
 use crate::catalog::streams::names::Address;
 use crate::catalog::streams::payload::{self, Data};
 use crate::catalog::streams::{Stream, keys};
@@ -63,7 +62,7 @@ fn offer(address: &Address, stream: &Stream) -> Option<ChangeStream> {
         table,
         created_at_ms: stream.created_at_ms,
         view_type: VIEW_TYPE,
-        key_schema: json!([{ "AttributeName": "seq_num", "KeyType": "HASH" }]),
+        key_schema: KeyNames { partition: "seq_num".into(), sort: None },
         shards: vec![Shard { log: stream.log, created_at_ms: stream.created_at_ms }],
         is_closed: false,
         payloads: stream.payloads,
@@ -102,7 +101,7 @@ pub fn write_record(
     let mut keys = Vec::with_capacity(48);
     // Writing to a vector cannot fail.
     let _ = write!(keys, r#"{{"seq_num":{{"N":"{}"}}}}"#, at.seq_num);
-    let keys = Image { json: &keys, size_bytes: "seq_num".len() + number_size(at.seq_num) };
+    let keys = Image { json: &keys, size_bytes: "seq_num".len() + number_size::integer(at.seq_num) };
 
     let mut item = Vec::with_capacity(record.payload.len() + 160);
     item.extend(&keys.json[..keys.json.len() - 1]);
@@ -148,20 +147,12 @@ fn write_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
 fn attributes_size(timestamp: u64, data: &Data) -> usize {
     let headers: usize = data.headers.iter().map(|(name, value)| 1 + 3 + 2 + name.len() + value.len()).sum();
     "timestamp".len()
-        + number_size(timestamp)
+        + number_size::integer(timestamp)
         + "body".len()
         + data.body.len()
         + "headers".len()
         + 3
         + headers
-}
-
-/// One byte, and one for every two significant digits.
-fn number_size(mut number: u64) -> usize {
-    while number > 0 && number.is_multiple_of(10) {
-        number /= 10;
-    }
-    1 + number.checked_ilog(100).map_or(0, |pairs| pairs as usize + 1)
 }
 
 #[cfg(test)]
@@ -179,11 +170,6 @@ mod tests {
         ] {
             assert_eq!(table_name("my-basin", stream), table);
         }
-    }
-
-    #[test]
-    fn a_number_takes_a_byte_for_every_two_significant_digits() {
-        assert_eq!([0, 1, 99, 990, 101, 1_792_764_001, u64::MAX].map(number_size), [1, 2, 2, 2, 3, 6, 11]);
     }
 
     proptest! {

@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 
 use super::arn::StreamArn;
-use super::input::{Constraints, Kind, Members, Shape};
+use super::input::{self, Kind, Shape, Shaped};
 use super::not_found;
+use crate::api::aws::Constraints;
 use crate::api::aws::Error;
+use crate::api::aws::choice;
 use crate::base::Env;
 use crate::catalog::changes::{self, Shard};
 use crate::log::{ReadError, Reader};
@@ -18,6 +20,12 @@ const SHAPE: Shape = &[
     ("ShardFilter", Kind::Structure(&[("Type", Kind::String), ("ShardId", Kind::String)])),
 ];
 
+choice! {
+    enum FilterType {
+        ChildShards = "CHILD_SHARDS",
+    }
+}
+
 struct Request<'a> {
     arn: StreamArn<'a>,
     limit: usize,
@@ -26,7 +34,7 @@ struct Request<'a> {
 }
 
 pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
-    let members = Members::parse(body, SHAPE)?;
+    let members = Shaped::parse(body, SHAPE)?;
     let request = validate(&members, &env.settings.region)?;
     let missing = || not_found(&format!("Stream: {} not found", request.arn.text));
     let stream = request.arn.find(env, env.now_ms())?.ok_or_else(missing)?;
@@ -57,16 +65,16 @@ pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
     Ok(json!({ "StreamDescription": description }).to_string().into_bytes())
 }
 
-fn validate<'a>(members: &'a Members, region: &str) -> Result<Request<'a>, Error> {
+fn validate<'a>(members: &'a Shaped, region: &str) -> Result<Request<'a>, Error> {
     let (start, filter) = (members.string("ExclusiveStartShardId"), members.structure("ShardFilter"));
-    let mut constraints = Constraints::default();
-    let limit = constraints.limit(members).unwrap_or(MAX_LIMIT);
-    constraints.shard_id("exclusiveStartShardId", start);
+    let mut checks = Constraints::unquoted();
+    let limit = input::check_limit(&mut checks, members).unwrap_or(MAX_LIMIT);
+    input::check_shard_id(&mut checks, "exclusiveStartShardId", start);
     if let Some(filter) = filter {
-        constraints.one_of("shardFilter.type", filter.string("Type"), &["CHILD_SHARDS"]);
-        constraints.shard_id("shardFilter.shardId", filter.string("ShardId"));
+        checks.choice::<FilterType>("shardFilter.type", filter.named("Type"));
+        input::check_shard_id(&mut checks, "shardFilter.shardId", filter.string("ShardId"));
     }
-    members.check(constraints)?;
+    members.check(checks)?;
 
     let arn = StreamArn::parse_local(members.string("StreamArn"), region)?;
     if limit > MAX_LIMIT {

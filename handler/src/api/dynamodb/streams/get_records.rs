@@ -3,9 +3,10 @@
 use std::ops::ControlFlow;
 
 use super::arn::StreamArn;
-use super::input::{Constraints, Kind, Members, Shape};
+use super::input::{self, Kind, Shape, Shaped};
 use super::iterator::{self, ShardIterator};
 use super::{no_shard, no_stream, trimmed};
+use crate::api::aws::Constraints;
 use crate::api::aws::Error;
 use crate::base::Env;
 use crate::catalog::Payloads;
@@ -18,10 +19,10 @@ const PAGE_BYTES: usize = 1024 * 1024;
 const SHAPE: Shape = &[("ShardIterator", Kind::String), ("Limit", Kind::Integer)];
 
 pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
-    let members = Members::parse(body, SHAPE)?;
-    let mut constraints = Constraints::default();
-    let limit = constraints.limit(&members).unwrap_or(MAX_LIMIT);
-    members.check(constraints)?;
+    let members = Shaped::parse(body, SHAPE)?;
+    let mut checks = Constraints::unquoted();
+    let limit = input::check_limit(&mut checks, &members).unwrap_or(MAX_LIMIT);
+    members.check(checks)?;
     if limit > MAX_LIMIT {
         return Err(Error::invalid_parameter("Limit should be less than or equal to 1000"));
     }

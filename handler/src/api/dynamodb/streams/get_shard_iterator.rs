@@ -1,18 +1,18 @@
 //! GetShardIterator. Which of a request's faults is reported is part of the API, so order matters throughout.
 
 use super::arn::StreamArn;
-use super::input::{Constraints, Kind, Members, Shape};
+use super::input::{self, Kind, Shape, Shaped};
 use super::iterator::ShardIterator;
 use super::{no_shard, no_stream, timestamp, trimmed};
+use crate::api::aws::Constraints;
 use crate::api::aws::Error;
+use crate::api::aws::choice;
 use crate::base::Env;
 use crate::catalog::changes::{Secret, Shard};
 use crate::log::Reader;
 
 /// How far ahead of ours a client's clock may be.
 const FUTURE_SLACK_MS: u64 = 1000;
-const TYPES: [&str; 5] =
-    ["AFTER_SEQUENCE_NUMBER", "LATEST", "AT_TIMESTAMP", "AT_SEQUENCE_NUMBER", "TRIM_HORIZON"];
 const SHAPE: Shape = &[
     ("StreamArn", Kind::String),
     ("ShardId", Kind::String),
@@ -20,6 +20,16 @@ const SHAPE: Shape = &[
     ("SequenceNumber", Kind::String),
     ("Timestamp", Kind::Date),
 ];
+
+choice! {
+    enum IteratorType {
+        AfterSequenceNumber = "AFTER_SEQUENCE_NUMBER",
+        Latest = "LATEST",
+        AtTimestamp = "AT_TIMESTAMP",
+        AtSequenceNumber = "AT_SEQUENCE_NUMBER",
+        TrimHorizon = "TRIM_HORIZON",
+    }
+}
 
 struct Request<'a> {
     arn: StreamArn<'a>,
@@ -38,7 +48,7 @@ enum Start {
 
 pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
     let now_ms = env.now_ms();
-    let members = Members::parse(body, SHAPE)?;
+    let members = Shaped::parse(body, SHAPE)?;
     let request = validate(&members, &env.settings.region, now_ms)?;
 
     let stream = request.arn.find(env, now_ms)?.ok_or_else(no_stream)?;
@@ -57,19 +67,18 @@ pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
 }
 
 /// All that can be said of a request without the store.
-fn validate<'a>(members: &'a Members, region: &str, now_ms: u64) -> Result<Request<'a>, Error> {
-    let (kind, shard_id) = (members.string("ShardIteratorType"), members.string("ShardId"));
-    let number = members.string("SequenceNumber");
-    let mut constraints = Constraints::default();
-    constraints.length("sequenceNumber", number, 21..=40);
-    constraints.present("shardIteratorType", members.has("ShardIteratorType"));
-    constraints.one_of("shardIteratorType", kind, &TYPES);
-    constraints.present("shardId", members.has("ShardId"));
-    constraints.shard_id("shardId", shard_id);
-    members.check(constraints)?;
+fn validate<'a>(members: &'a Shaped, region: &str, now_ms: u64) -> Result<Request<'a>, Error> {
+    let (shard_id, number) = (members.string("ShardId"), members.string("SequenceNumber"));
+    let mut checks = Constraints::unquoted();
+    checks.length("sequenceNumber", number, 21..=40);
+    checks.present("shardIteratorType", members.has("ShardIteratorType").then_some(()));
+    let kind = checks.choice("shardIteratorType", members.named("ShardIteratorType"));
+    checks.present("shardId", members.has("ShardId").then_some(()));
+    input::check_shard_id(&mut checks, "shardId", shard_id);
+    members.check(checks)?;
 
     let arn = StreamArn::parse_local(members.string("StreamArn"), region)?;
-    let start = start(kind.unwrap_or_default(), members.number("Timestamp"), number, now_ms);
+    let start = start(kind.unwrap_or(IteratorType::TrimHorizon), members.number("Timestamp"), number, now_ms);
     Ok(Request {
         arn,
         shard_id: shard_id.unwrap_or_default(),
@@ -78,9 +87,15 @@ fn validate<'a>(members: &'a Members, region: &str, now_ms: u64) -> Result<Reque
 }
 
 /// The rules on `Timestamp` come first, then those on `SequenceNumber`, then the one on the future.
-fn start(kind: &str, time: Option<&str>, number: Option<&str>, now_ms: u64) -> Result<Start, &'static str> {
+fn start(
+    kind: IteratorType,
+    time: Option<&str>,
+    number: Option<&str>,
+    now_ms: u64,
+) -> Result<Start, &'static str> {
+    use IteratorType::{AfterSequenceNumber, AtSequenceNumber, AtTimestamp, Latest};
     let time_ms = match (kind, time) {
-        ("AT_TIMESTAMP", _) => Some(
+        (AtTimestamp, _) => Some(
             time.and_then(timestamp::positive_ms)
                 .ok_or("Valid timestamp must be provided when the iterator type is AT_TIMESTAMP")?,
         ),
@@ -88,9 +103,9 @@ fn start(kind: &str, time: Option<&str>, number: Option<&str>, now_ms: u64) -> R
         (_, None) => None,
     };
     match (kind, number, time_ms) {
-        ("AT_SEQUENCE_NUMBER" | "AFTER_SEQUENCE_NUMBER", None, _) => Err("SequenceNumber cannot be null"),
-        ("AT_SEQUENCE_NUMBER", Some(text), _) => Ok(Start::Number(parse_number(text))),
-        ("AFTER_SEQUENCE_NUMBER", Some(text), _) => {
+        (AtSequenceNumber | AfterSequenceNumber, None, _) => Err("SequenceNumber cannot be null"),
+        (AtSequenceNumber, Some(text), _) => Ok(Start::Number(parse_number(text))),
+        (AfterSequenceNumber, Some(text), _) => {
             Ok(Start::Number(parse_number(text).and_then(|number| number.checked_add(1))))
         }
         (_, Some(_), _) => Err("SequenceNumber should not be passed for this iterator type"),
@@ -98,7 +113,7 @@ fn start(kind: &str, time: Option<&str>, number: Option<&str>, now_ms: u64) -> R
             Err("Timestamp parameter cannot be greater than the current timestamp")
         }
         (_, None, Some(time_ms)) => Ok(Start::TimeMs(time_ms)),
-        ("LATEST", None, None) => Ok(Start::Latest),
+        (Latest, None, None) => Ok(Start::Latest),
         (_, None, None) => Ok(Start::Oldest),
     }
 }

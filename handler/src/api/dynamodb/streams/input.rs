@@ -3,12 +3,12 @@
 //! Derived deserialisation would stop at the first ill-typed member, and in words of its own.
 
 use std::fmt;
-use std::ops::RangeInclusive;
 
 use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use crate::api::aws::{Choice, Constraints, Named};
 use crate::api::aws::{Class, Error};
 
 /// An operation's members. Others are ignored.
@@ -26,19 +26,19 @@ enum Value<'a> {
     String(String),
     /// As written.
     Number(&'a str),
-    Structure(Members<'a>),
+    Structure(Shaped<'a>),
     IllTyped,
 }
 
 /// A JSON object, read against a shape. An ill-typed member reads as absent, but meets `has`.
 #[derive(Default)]
-pub struct Members<'a> {
+pub struct Shaped<'a> {
     values: Vec<(&'static str, Value<'a>)>,
     /// The first in body order.
     type_fault: Option<Error>,
 }
 
-impl<'a> Members<'a> {
+impl<'a> Shaped<'a> {
     pub fn parse(body: &'a [u8], shape: Shape) -> Result<Self, Error> {
         let mut deserializer = serde_json::Deserializer::from_slice(body);
         let members = deserializer.deserialize_map(ShapeVisitor(shape));
@@ -57,6 +57,10 @@ impl<'a> Members<'a> {
         if let Value::String(text) = self.get(name)? { Some(text) } else { None }
     }
 
+    pub fn named<T: Choice>(&self, name: &str) -> Option<Named<T>> {
+        self.string(name).map(|text| text.to_owned().into())
+    }
+
     pub fn number(&self, name: &str) -> Option<&'a str> {
         if let Value::Number(text) = self.get(name)? { Some(text) } else { None }
     }
@@ -71,12 +75,9 @@ impl<'a> Members<'a> {
     }
 
     /// Fails with all the broken constraints, or else with the first ill-typed member.
-    pub fn check(&self, Constraints(clauses): Constraints) -> Result<(), Error> {
-        if clauses.is_empty() {
-            self.type_fault.clone().map_or(Ok(()), Err)
-        } else {
-            Err(Error::constraints(clauses))
-        }
+    pub fn check(&self, mut checks: Constraints) -> Result<(), Error> {
+        checks.finish()?;
+        self.type_fault.clone().map_or(Ok(()), Err)
     }
 
     fn set(&mut self, name: &'static str, kind: Kind, json: &'a str) {
@@ -101,7 +102,7 @@ fn read(kind: Kind, json: &str) -> Result<Value<'_>, Error> {
             return serde_json::from_str(json).map(Value::String).map_err(|_| serialization(""));
         }
         (Some(b'{'), Kind::Structure(shape)) => {
-            return Members::parse(json.as_bytes(), shape).map(Value::Structure);
+            return Shaped::parse(json.as_bytes(), shape).map(Value::Structure);
         }
         (Some(b'-' | b'0'..=b'9'), Kind::Integer | Kind::Date) => return Ok(Value::Number(json)),
         (Some(b'{'), _) => return Err(serialization("Start of structure or map found where not expected")),
@@ -127,14 +128,14 @@ fn serialization(message: &str) -> Error {
 struct ShapeVisitor(Shape);
 
 impl<'de> Visitor<'de> for ShapeVisitor {
-    type Value = Members<'de>;
+    type Value = Shaped<'de>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("an object")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut members = Members::default();
+        let mut members = Shaped::default();
         while let Some((name, json)) = map.next_entry::<String, &RawValue>()? {
             if let Some(&(name, kind)) = self.0.iter().find(|(known, _)| *known == name) {
                 members.set(name, kind, json.get());
@@ -144,42 +145,13 @@ impl<'de> Visitor<'de> for ShapeVisitor {
     }
 }
 
-/// The constraints that a request breaks, in the order of checking. Values are never quoted.
-#[derive(Default)]
-pub struct Constraints(Vec<String>);
+pub fn check_shard_id(checks: &mut Constraints, member: &str, text: Option<&str>) {
+    checks.length(member, text, 28..=65);
+}
 
-impl Constraints {
-    pub fn require(&mut self, path: &str, holds: bool, rule: impl fmt::Display) {
-        if !holds {
-            self.0.push(format!("Value at '{path}' failed to satisfy constraint: Member must {rule}"));
-        }
-    }
-
-    pub fn present(&mut self, path: &str, is_present: bool) {
-        self.require(path, is_present, "not be null");
-    }
-
-    pub fn length(&mut self, path: &str, text: Option<&str>, chars: RangeInclusive<usize>) {
-        let Some(length) = text.map(|text| text.chars().count()) else { return };
-        let (min, max) = chars.into_inner();
-        self.require(path, length >= min, format_args!("have length greater than or equal to {min}"));
-        self.require(path, length <= max, format_args!("have length less than or equal to {max}"));
-    }
-
-    pub fn one_of(&mut self, path: &str, text: Option<&str>, names: &[&str]) {
-        if text.is_some_and(|text| !names.contains(&text)) {
-            self.require(path, false, format_args!("satisfy enum value set: [{}]", names.join(", ")));
-        }
-    }
-
-    pub fn shard_id(&mut self, path: &str, text: Option<&str>) {
-        self.length(path, text, 28..=65);
-    }
-
-    /// Checks the lower bound of `Limit`, and returns it. Each operation words the upper bound its own way.
-    pub fn limit(&mut self, members: &Members) -> Option<usize> {
-        let limit = members.integer("Limit")?;
-        self.require("limit", limit >= 1, "have value greater than or equal to 1");
-        usize::try_from(limit).ok()
-    }
+/// Checks the lower bound of `Limit`, and returns it. Each operation words the upper bound its own way.
+pub fn check_limit(checks: &mut Constraints, members: &Shaped) -> Option<usize> {
+    let limit = members.integer("Limit")?;
+    checks.number("limit", Some(limit.into()), 1..=i64::MAX);
+    usize::try_from(limit).ok()
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::arn::{self, StreamArn};
-use super::input::{Constraints, Kind, Members, Shape};
+use super::input::{self, Kind, Shape, Shaped};
+use crate::api::aws::Constraints;
 use crate::api::aws::Error;
 use crate::base::Env;
 use crate::catalog::{changes, directory};
@@ -13,15 +14,13 @@ const SHAPE: Shape =
     &[("TableName", Kind::String), ("Limit", Kind::Integer), ("ExclusiveStartStreamArn", Kind::String)];
 
 pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
-    let members = Members::parse(body, SHAPE)?;
+    let members = Shaped::parse(body, SHAPE)?;
     let (table, start) = (members.string("TableName"), members.string("ExclusiveStartStreamArn"));
-    let mut constraints = Constraints::default();
-    let limit = constraints.limit(&members).unwrap_or(MAX_LIMIT);
-    constraints.length("exclusiveStartStreamArn", start, arn::MIN_CHARS..=arn::MAX_CHARS);
-    let pattern = "satisfy regular expression pattern: [a-zA-Z0-9_.-]+";
-    constraints.require("tableName", table.is_none_or(fits_name_pattern), pattern);
-    constraints.length("tableName", table, 3..=255);
-    members.check(constraints)?;
+    let mut checks = Constraints::unquoted();
+    let limit = input::check_limit(&mut checks, &members).unwrap_or(MAX_LIMIT);
+    checks.length("exclusiveStartStreamArn", start, arn::MIN_CHARS..=arn::MAX_CHARS);
+    checks.name("tableName", table);
+    members.check(checks)?;
 
     if limit > MAX_LIMIT {
         return Err(Error::invalid_parameter("Limit cannot be greater than the maximum allowed size: 100"));
@@ -47,8 +46,4 @@ pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
         answer["LastEvaluatedStreamArn"] = last["StreamArn"].clone();
     }
     Ok(answer.to_string().into_bytes())
-}
-
-fn fits_name_pattern(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
 }

@@ -1,27 +1,16 @@
 //! The DynamoDB Streams API, over every log that `catalog::directory` offers as a change stream.
 
 mod arn;
-mod describe_stream;
-mod get_records;
-mod get_shard_iterator;
+pub mod describe_stream;
+pub mod get_records;
+pub mod get_shard_iterator;
 mod input;
 mod iterator;
-mod list_streams;
+pub mod list_streams;
 mod timestamp;
 
 use crate::api::aws::{Class, Error};
-use crate::base::Env;
 use crate::log::ReadError;
-
-/// Takes a request's body to the answer's.
-pub(super) type Operation = fn(&Env, &[u8]) -> Result<Vec<u8>, Error>;
-
-pub(super) const OPERATIONS: [(&str, Operation); 4] = [
-    ("GetRecords", get_records::call),
-    ("GetShardIterator", get_shard_iterator::call),
-    ("DescribeStream", describe_stream::call),
-    ("ListStreams", list_streams::call),
-];
 
 fn not_found(what: &str) -> Error {
     Error::new(Class::ResourceNotFound, format!("Requested resource not found: {what}"))

@@ -4,16 +4,17 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::definition::{
-    self, AttributeDefinition, BILLING_MODES, Capacity, IndexDefinition, KeyElement, KeyNames,
-    SseSpecification, StreamSpecification, TABLE_CLASSES,
+    self, AttributeDefinition, BillingMode, Capacity, IndexDefinition, KeyElement, ListedKey,
+    SseSpecification, StreamSpecification,
 };
-use super::description::{self, Sizes};
+use super::description::{self, Status};
 use super::tags::{self, Tag};
 use super::update_table;
-use crate::api::aws::{Class, Error};
-use crate::api::dynamodb::tables::Answer;
-use crate::api::dynamodb::tables::stored::table::Table;
-use crate::api::dynamodb::tables::wire::input::{self, Checks, refuse_unsupported};
+use crate::api::aws::{Class, Constraints, Error, Named};
+use crate::api::dynamodb::tables::stored::sizes::Sizes;
+use crate::api::dynamodb::tables::stored::table::{Table, TableClass};
+use crate::api::dynamodb::tables::wire::input::{self, refuse_unsupported};
+use crate::api::dynamodb::tables::wire::output::Answer;
 use crate::base::{Env, ids};
 use crate::catalog::feeds::of_streams;
 
@@ -25,12 +26,12 @@ struct Request {
     key_schema: Option<Vec<KeyElement>>,
     local_secondary_indexes: Option<Vec<IndexDefinition>>,
     global_secondary_indexes: Option<Vec<IndexDefinition>>,
-    billing_mode: Option<String>,
+    billing_mode: Option<Named<BillingMode>>,
     #[serde(flatten)]
     capacity: Capacity,
     stream_specification: Option<StreamSpecification>,
     tags: Option<Vec<Tag>>,
-    table_class: Option<String>,
+    table_class: Option<Named<TableClass>>,
     deletion_protection_enabled: Option<bool>,
     #[serde(rename = "SSESpecification")]
     sse_specification: Option<SseSpecification>,
@@ -41,7 +42,7 @@ struct Request {
 }
 
 pub fn create(env: &Env, body: &[u8]) -> Answer {
-    let (request, mut checks) = (input::parse::<Request>(body)?, Checks::new(env));
+    let (request, mut checks) = (input::parse::<Request>(body)?, Constraints::quoting());
     refuse_unsupported(&[
         ("SSESpecification", request.sse_specification.is_some_and(|sse| sse.enabled == Some(true))),
         ("ResourcePolicy", request.resource_policy.is_some()),
@@ -49,10 +50,10 @@ pub fn create(env: &Env, body: &[u8]) -> Answer {
         ("GlobalTableSettingsReplicationMode", request.global_table_settings_replication_mode.is_some()),
         ("VectorIndexes", request.vector_indexes.is_some()),
     ])?;
-    let name = checks.table("tableName", request.table_name);
+    let name = input::check_table(&mut checks, env, "tableName", request.table_name);
     let attributes = checks.required("attributeDefinitions", request.attribute_definitions);
     let attributes = definition::attributes(&mut checks, attributes);
-    let key = KeyNames::check(&mut checks, request.key_schema, 2);
+    let key = ListedKey::check(&mut checks, request.key_schema, 2);
     let (mut indexes, mut empty_list) = (Vec::new(), None);
     for (member, kind, local, given) in [
         ("localSecondaryIndexes", "LocalSecondaryIndexes", true, request.local_secondary_indexes),
@@ -63,9 +64,9 @@ pub fn create(env: &Env, body: &[u8]) -> Answer {
             checks.each(member, given.unwrap_or_default(), |checks, index| index.check(checks, local)),
         );
     }
-    checks.one_of("billingMode", request.billing_mode.as_deref(), &BILLING_MODES);
-    checks.one_of("tableClass", request.table_class.as_deref(), &TABLE_CLASSES);
-    request.capacity.check(&mut checks);
+    let billing_mode = checks.choice("billingMode", request.billing_mode);
+    let class = checks.choice("tableClass", request.table_class);
+    let capacity = request.capacity.check(&mut checks);
     let stream = request.stream_specification.map(|stream| stream.check(&mut checks));
     let tags = tags::check(&mut checks, request.tags.unwrap_or_default());
     checks.finish()?;
@@ -93,7 +94,7 @@ pub fn create(env: &Env, body: &[u8]) -> Answer {
     };
     definition::check_distinct(&attributes)?;
     let key = key.resolve(&attributes)?;
-    let on_demand = request.billing_mode.as_deref() == Some("PAY_PER_REQUEST");
+    let on_demand = billing_mode == Some(BillingMode::PayPerRequest);
 
     let table = env.transact(|tx| {
         let mut table = Table {
@@ -109,8 +110,8 @@ pub fn create(env: &Env, body: &[u8]) -> Answer {
             deletion_protection: request.deletion_protection_enabled == Some(true),
             on_demand,
             on_demand_at_ms: on_demand.then(|| tx.now_ms()),
-            capacity: request.capacity,
-            class: request.table_class.clone(),
+            capacity,
+            class,
         };
         for index in &indexes {
             index.add_to(&mut table, ids::next(tx)?, false)?;
@@ -127,7 +128,7 @@ pub fn create(env: &Env, body: &[u8]) -> Answer {
         table.save(tx)?;
         Ok(table)
     })?;
-    Ok(description::answer(env, "TableDescription", &table, "ACTIVE", &Sizes::default()))
+    Ok(description::answer(env, "TableDescription", &table, Status::Active, &Sizes::default()))
 }
 
 fn check_all_used(table: &Table) -> Result<(), Error> {

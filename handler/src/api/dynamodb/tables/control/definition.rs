@@ -2,33 +2,65 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::api::aws::Error;
-use crate::api::dynamodb::tables::stored::key_schema::{Attribute, KeySchema};
+use crate::api::aws::{Choice, Constraints, Error, Named, choice};
+use crate::api::dynamodb::tables::stored::key_schema::{Attribute, KeySchema, ScalarType};
 use crate::api::dynamodb::tables::stored::table::{Index, Projected, Table};
-use crate::api::dynamodb::tables::value::Type;
-use crate::api::dynamodb::tables::wire::input::{Checks, refuse_unsupported};
-use crate::catalog::changes::ViewType;
+use crate::api::dynamodb::tables::stored::throughput::{OnDemand, ProvisionedUnits, Throughput, Warm};
+use crate::api::dynamodb::tables::wire::input::refuse_unsupported;
+use crate::catalog::changes::{KeyType, ViewType};
 
 pub const MAX_GLOBAL_INDEXES: usize = 20;
 pub const MAX_LOCAL_INDEXES: usize = 5;
 const MAX_INCLUDED_ATTRIBUTES: usize = 100;
-pub const BILLING_MODES: [&str; 2] = ["PROVISIONED", "PAY_PER_REQUEST"];
-pub const TABLE_CLASSES: [&str; 2] = ["STANDARD", "STANDARD_INFREQUENT_ACCESS"];
+
+choice! {
+    pub enum BillingMode {
+        Provisioned = "PROVISIONED",
+        PayPerRequest = "PAY_PER_REQUEST",
+    }
+}
+
+choice! {
+    pub enum ProjectionType {
+        All = "ALL",
+        Include = "INCLUDE",
+        KeysOnly = "KEYS_ONLY",
+    }
+}
+
+impl Choice for KeyType {
+    const ALL: &[Self] = &[Self::Hash, Self::Range];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Hash => "HASH",
+            Self::Range => "RANGE",
+        }
+    }
+}
+
+impl Choice for ViewType {
+    const ALL: &[Self] = &Self::ALL;
+
+    fn name(self) -> &'static str {
+        self.as_str()
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct AttributeDefinition {
     attribute_name: Option<String>,
-    attribute_type: Option<String>,
+    attribute_type: Option<Named<ScalarType>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct KeyElement {
     attribute_name: Option<String>,
-    key_type: Option<String>,
+    key_type: Option<Named<KeyType>>,
 }
 
 #[derive(Deserialize)]
@@ -44,7 +76,7 @@ pub struct IndexDefinition {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct ProjectionDefinition {
-    projection_type: Option<String>,
+    projection_type: Option<Named<ProjectionType>>,
     non_key_attributes: Option<Vec<String>>,
 }
 
@@ -52,7 +84,7 @@ struct ProjectionDefinition {
 #[serde(rename_all = "PascalCase")]
 pub struct StreamSpecification {
     stream_enabled: Option<bool>,
-    stream_view_type: Option<String>,
+    stream_view_type: Option<Named<ViewType>>,
 }
 
 #[derive(Deserialize)]
@@ -61,45 +93,24 @@ pub struct SseSpecification {
     pub enabled: Option<bool>,
 }
 
-/// The capacity settings of a table or an index. They are stored as given and echoed, not enforced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// The capacity settings of a table or an index, as a request gives them.
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Capacity {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub provisioned_throughput: Option<Provisioned>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub on_demand_throughput: Option<OnDemand>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub warm_throughput: Option<Warm>,
+    provisioned_throughput: Option<Provisioned>,
+    on_demand_throughput: Option<OnDemand>,
+    warm_throughput: Option<Warm>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Provisioned {
-    pub read_capacity_units: Option<i64>,
-    pub write_capacity_units: Option<i64>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct OnDemand {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    max_read_request_units: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    max_write_request_units: Option<i64>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Warm {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    read_units_per_second: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    write_units_per_second: Option<i64>,
+struct Provisioned {
+    read_capacity_units: Option<i64>,
+    write_capacity_units: Option<i64>,
 }
 
 impl Capacity {
-    pub fn check(&self, checks: &mut Checks) {
+    pub fn check(self, checks: &mut Constraints) -> Throughput {
         let (on_demand, warm) =
             (self.on_demand_throughput.unwrap_or_default(), self.warm_throughput.unwrap_or_default());
         // -1 lifts a maximum.
@@ -112,71 +123,54 @@ impl Capacity {
         ] {
             checks.number(member, units, 1..=i64::MAX);
         }
-        let Some(given) = self.provisioned_throughput else { return };
-        for (member, units) in [
-            ("provisionedThroughput.writeCapacityUnits", given.write_capacity_units),
-            ("provisionedThroughput.readCapacityUnits", given.read_capacity_units),
-        ] {
-            checks.present(member, units);
+        let mut units = |member, units| {
             checks.number(member, units, 1..=i64::MAX);
-        }
-    }
-
-    /// Takes the settings that `given` has.
-    pub fn update(&mut self, given: Self) {
-        self.provisioned_throughput = given.provisioned_throughput.or(self.provisioned_throughput);
-        if let Some(given) = given.on_demand_throughput {
-            let kept = self.on_demand_throughput.get_or_insert_default();
-            kept.max_read_request_units = given.max_read_request_units.or(kept.max_read_request_units);
-            kept.max_write_request_units = given.max_write_request_units.or(kept.max_write_request_units);
-        }
-        if let Some(given) = given.warm_throughput {
-            let kept = self.warm_throughput.get_or_insert_default();
-            kept.read_units_per_second = given.read_units_per_second.or(kept.read_units_per_second);
-            kept.write_units_per_second = given.write_units_per_second.or(kept.write_units_per_second);
-        }
+            checks.required(member, units)
+        };
+        let provisioned_throughput = self.provisioned_throughput.map(|given| ProvisionedUnits {
+            write_capacity_units: units(
+                "provisionedThroughput.writeCapacityUnits",
+                given.write_capacity_units,
+            ),
+            read_capacity_units: units("provisionedThroughput.readCapacityUnits", given.read_capacity_units),
+        });
+        let Self { on_demand_throughput, warm_throughput, .. } = self;
+        Throughput { provisioned_throughput, on_demand_throughput, warm_throughput }
     }
 }
 
 impl StreamSpecification {
     /// Whether the stream is to be enabled, and the view type if one is given.
-    pub fn check(self, checks: &mut Checks) -> (bool, Option<ViewType>) {
-        let view_type = self.stream_view_type.as_deref();
-        checks.one_of("streamSpecification.streamViewType", view_type, &ViewType::ALL.map(ViewType::as_str));
-        (
-            checks.required("streamSpecification.streamEnabled", self.stream_enabled),
-            view_type.and_then(ViewType::parse),
-        )
+    pub fn check(self, checks: &mut Constraints) -> (bool, Option<ViewType>) {
+        let view_type = checks.choice("streamSpecification.streamViewType", self.stream_view_type);
+        (checks.required("streamSpecification.streamEnabled", self.stream_enabled), view_type)
     }
 }
 
-pub fn attributes(checks: &mut Checks, definitions: Vec<AttributeDefinition>) -> Vec<Attribute> {
+pub fn attributes(checks: &mut Constraints, definitions: Vec<AttributeDefinition>) -> Vec<Attribute> {
     checks.each("attributeDefinitions", definitions, |checks, definition| {
-        let kind = checks.present("attributeType", definition.attribute_type.as_deref());
-        checks.one_of("attributeType", kind, &["B", "N", "S"]);
-        let name = checks.text("attributeName", definition.attribute_name, 1..=255);
-        Attribute { name, kind: kind.and_then(Type::named).unwrap_or(Type::S) }
+        let kind = checks.required_choice("attributeType", definition.attribute_type);
+        Attribute { name: checks.text("attributeName", definition.attribute_name, 1..=255), kind }
     })
 }
 
-/// A key as a request lists it: each attribute's name, and whether it is a `HASH` key.
-pub struct KeyNames(Vec<(String, bool)>);
+/// A key as a request lists it: each attribute's name and role.
+pub struct ListedKey(Vec<(String, KeyType)>);
 
-impl KeyNames {
-    pub fn check(checks: &mut Checks, elements: Option<Vec<KeyElement>>, max_len: usize) -> Self {
+impl ListedKey {
+    pub fn check(checks: &mut Constraints, elements: Option<Vec<KeyElement>>, max_len: usize) -> Self {
         let elements = checks.list("keySchema", elements, 1..=max_len);
         Self(checks.each("keySchema", elements, |checks, element| {
-            let role = checks.present("keyType", element.key_type.as_deref());
-            checks.one_of("keyType", role, &["HASH", "RANGE"]);
-            (checks.text("attributeName", element.attribute_name, 1..=255), role == Some("HASH"))
+            let role = checks.required_choice("keyType", element.key_type);
+            (checks.text("attributeName", element.attribute_name, 1..=255), role)
         }))
     }
 
     pub fn resolve(&self, defined: &[Attribute]) -> Result<KeySchema, Error> {
         let (partition, sort) = match &self.0[..] {
-            [(partition, true)] => (partition, None),
-            [(partition, true), (sort, false)] => (partition, Some(sort)),
-            [(_, true), ..] => {
+            [(partition, KeyType::Hash)] => (partition, None),
+            [(partition, KeyType::Hash), (sort, KeyType::Range)] => (partition, Some(sort)),
+            [(_, KeyType::Hash), ..] => {
                 return Err(Error::validation(
                     "Invalid KeySchema: The second KeySchemaElement is not a RANGE key type",
                 ));
@@ -212,34 +206,32 @@ impl KeyNames {
 pub struct NewIndex {
     name: String,
     local: bool,
-    key: KeyNames,
-    projection: ProjectionDefinition,
-    capacity: Capacity,
+    key: ListedKey,
+    projection_type: Option<ProjectionType>,
+    non_key_attributes: Option<Vec<String>>,
+    capacity: Throughput,
 }
 
 impl IndexDefinition {
-    pub fn check(self, checks: &mut Checks, local: bool) -> NewIndex {
+    pub fn check(self, checks: &mut Constraints, local: bool) -> NewIndex {
         let projection = checks.required("projection", self.projection);
-        checks.one_of(
-            "projection.projectionType",
-            projection.projection_type.as_deref(),
-            &["ALL", "INCLUDE", "KEYS_ONLY"],
-        );
+        let projection_type = checks.choice("projection.projectionType", projection.projection_type);
         checks.count(
             "projection.nonKeyAttributes",
             projection.non_key_attributes.as_ref().map(Vec::len),
             1..=20,
         );
         for name in projection.non_key_attributes.iter().flatten() {
-            checks.text("projection.nonKeyAttributes", Some(name.clone()), 1..=255);
+            checks.length("projection.nonKeyAttributes", Some(name), 1..=255);
         }
-        self.capacity.check(checks);
+        let capacity = self.capacity.check(checks);
         NewIndex {
-            name: checks.name("indexName", self.index_name),
+            name: checks.required_name("indexName", self.index_name),
             local,
-            key: KeyNames::check(checks, self.key_schema, if local { 2 } else { 8 }),
-            projection,
-            capacity: if local { Capacity::default() } else { self.capacity },
+            key: ListedKey::check(checks, self.key_schema, if local { 2 } else { 8 }),
+            projection_type,
+            non_key_attributes: projection.non_key_attributes,
+            capacity: if local { Throughput::default() } else { capacity },
         }
     }
 }
@@ -248,25 +240,25 @@ impl NewIndex {
     /// Adds the index to a table whose `attributes` define its key.
     pub fn add_to(&self, table: &mut Table, id: u64, backfilling: bool) -> Result<(), Error> {
         let (name, refuse) = (&self.name, |why: String| Err(Error::invalid_parameter(why)));
-        let is_composite = !self.local && matches!(self.key.0[..], [(_, true), (_, true)] | [_, _, _, ..]);
+        let is_composite =
+            !self.local && matches!(self.key.0[..], [(_, KeyType::Hash), (_, KeyType::Hash)] | [_, _, _, ..]);
         refuse_unsupported(&[("index keys with several partition or sort attributes", is_composite)])?;
         let key = self.key.resolve(&table.attributes)?;
         if self.local {
             check_local(name, &key, &table.key).map_err(Error::invalid_parameter)?;
         }
-        let projected =
-            match (self.projection.projection_type.as_deref(), &self.projection.non_key_attributes) {
-                (None, _) => return refuse("Unknown ProjectionType: null".into()),
-                (Some("INCLUDE"), Some(names)) => Projected::Include(names.clone()),
-                (Some("INCLUDE"), None) => {
-                    return refuse("ProjectionType is INCLUDE, but NonKeyAttributes is not specified".into());
-                }
-                (Some(kind), Some(_)) => {
-                    return refuse(format!("ProjectionType is {kind}, but NonKeyAttributes is specified"));
-                }
-                (Some("ALL"), None) => Projected::All,
-                (Some(_), None) => Projected::KeysOnly,
-            };
+        let projected = match (self.projection_type, &self.non_key_attributes) {
+            (None, _) => return refuse("Unknown ProjectionType: null".into()),
+            (Some(ProjectionType::Include), Some(names)) => Projected::Include(names.clone()),
+            (Some(ProjectionType::Include), None) => {
+                return refuse("ProjectionType is INCLUDE, but NonKeyAttributes is not specified".into());
+            }
+            (Some(kind), Some(_)) => {
+                return refuse(format!("ProjectionType is {kind}, but NonKeyAttributes is specified"));
+            }
+            (Some(ProjectionType::All), None) => Projected::All,
+            (Some(ProjectionType::KeysOnly), None) => Projected::KeysOnly,
+        };
         if table.indexes.iter().any(|index| index.name == *name) {
             return refuse(format!("Duplicate index name: {name}"));
         }
@@ -320,7 +312,7 @@ pub fn check_distinct(attributes: &[Attribute]) -> Result<(), Error> {
 /// Checks that the table and its global indexes have provisioned throughput exactly if it is billed so.
 pub fn check_billing(table: &Table) -> Result<(), Error> {
     let refuse = |why: &str| Err(Error::invalid_parameter(why));
-    let is_wrong = |capacity: &Capacity| capacity.provisioned_throughput.is_some() == table.on_demand;
+    let is_wrong = |capacity: &Throughput| capacity.provisioned_throughput.is_some() == table.on_demand;
     let index = table.indexes.iter().find(|index| !index.local && is_wrong(&index.capacity));
     match (is_wrong(&table.capacity), index, table.on_demand) {
         (false, None, _) => Ok(()),

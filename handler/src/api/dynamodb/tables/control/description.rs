@@ -1,129 +1,211 @@
-//! Table descriptions, and the counts of items and bytes in them.
+//! The description of a table that DescribeTable, and each operation that changes one, answers with.
 
-use std::collections::BTreeMap;
-
-use serde_json::{Value, json};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::definition::Capacity;
-use crate::api::dynamodb::tables::stored::row::Row;
-use crate::api::dynamodb::tables::stored::table::{self, Index, Projected, Table};
+use super::definition::{BillingMode, ProjectionType};
+use crate::api::dynamodb::tables::stored::key_schema::ScalarType;
+use crate::api::dynamodb::tables::stored::sizes::Sizes;
+use crate::api::dynamodb::tables::stored::table::{Index, Projected, Table, TableClass};
+use crate::api::dynamodb::tables::stored::throughput::{OnDemand, ProvisionedUnits, Throughput, Warm};
 use crate::api::dynamodb::tables::wire::output::Object;
-use crate::api::dynamodb::tables::write::action::size_bytes;
-use crate::base::store::{StoreError, Tx};
-use crate::base::{Env, usage};
+use crate::api::dynamodb::tables::wire::table_arn;
+use crate::base::Env;
+use crate::catalog::changes::{KeyNames, StreamRef, ViewType};
 
-/// How many items and bytes a table and each of its indexes hold.
-///
-/// They are usage counters, so that writers do not contend for them. Like the service's, they are estimates.
-#[derive(Default)]
-pub struct Sizes(BTreeMap<String, i64>);
-
-impl Sizes {
-    pub fn read(env: &Env, table_id: u64) -> Result<Self, StoreError> {
-        Ok(Self(usage::totals(env, table_id)?.into_iter().collect()))
-    }
-
-    fn get(&self, counter: &str, id: u64) -> i64 {
-        self.0.get(&format!("{counter}/{id}")).map_or(0, |count| *count.max(&0))
-    }
-
-    pub fn total_bytes(&self) -> i64 {
-        self.0.iter().filter(|(name, _)| name.starts_with("bytes/")).map(|(_, bytes)| bytes.max(&0)).sum()
-    }
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Status {
+    Creating,
+    Active,
+    Deleting,
 }
 
-/// Counts a change to one row of the table or index `id`.
-pub fn count(tx: &mut Tx, table: &Table, id: u64, old: Option<&Row>, new: Option<&Row>) {
-    let items = i64::from(new.is_some()) - i64::from(old.is_some());
-    for (counter, delta) in [("items", items), ("bytes", size_bytes(new) as i64 - size_bytes(old) as i64)] {
-        if delta != 0 {
-            tx.usage.add_total(table.id, &format!("{counter}/{id}"), delta);
-        }
-    }
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct TableDescription<'a> {
+    attribute_definitions: Vec<AttributeDescription<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    billing_mode_summary: Option<BillingSummary>,
+    creation_date_time: f64,
+    deletion_protection_enabled: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    global_secondary_indexes: Vec<IndexDescription<'a>>,
+    item_count: i64,
+    key_schema: KeyNames,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    latest_stream_arn: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    latest_stream_label: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    local_secondary_indexes: Vec<IndexDescription<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    on_demand_throughput: Option<OnDemand>,
+    provisioned_throughput: ProvisionedDescription,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stream_specification: Option<StreamDescription>,
+    table_arn: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    table_class_summary: Option<ClassSummary>,
+    table_id: String,
+    table_name: &'a str,
+    table_size_bytes: i64,
+    table_status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warm_throughput: Option<WarmDescription>,
+}
+
+/// A local index has no status and no throughput of its own.
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct IndexDescription<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    backfilling: Option<bool>,
+    index_arn: String,
+    index_name: &'a str,
+    index_size_bytes: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    index_status: Option<Status>,
+    item_count: i64,
+    key_schema: KeyNames,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    on_demand_throughput: Option<OnDemand>,
+    projection: ProjectionDescription<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    provisioned_throughput: Option<ProvisionedDescription>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warm_throughput: Option<WarmDescription>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct AttributeDescription<'a> {
+    attribute_name: &'a str,
+    attribute_type: ScalarType,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct BillingSummary {
+    billing_mode: BillingMode,
+    last_update_to_pay_per_request_date_time: f64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct ClassSummary {
+    table_class: TableClass,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct StreamDescription {
+    stream_enabled: bool,
+    stream_view_type: ViewType,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct ProjectionDescription<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    non_key_attributes: Option<&'a [String]>,
+    projection_type: ProjectionType,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct ProvisionedDescription {
+    number_of_decreases_today: u32,
+    #[serde(flatten)]
+    units: ProvisionedUnits,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct WarmDescription {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    read_units_per_second: Option<i64>,
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    write_units_per_second: Option<i64>,
 }
 
 /// An answer whose only member describes the table.
-pub fn answer(env: &Env, member: &str, table: &Table, status: &str, sizes: &Sizes) -> Vec<u8> {
-    let arn = table::arn(&env.settings.region, &table.name);
-    let attributes =
-        table.attributes.iter().map(|key| json!({"AttributeName": key.name, "AttributeType": key.kind}));
-    let mut described = json!({
-        "TableName": table.name,
-        "TableArn": arn,
-        "TableId": uuid(table),
-        "TableStatus": status,
-        "CreationDateTime": epoch_secs(table.created_at_ms),
-        "AttributeDefinitions": attributes.collect::<Value>(),
-        "KeySchema": table.key.describe(),
-        "ItemCount": sizes.get("items", table.id),
-        "TableSizeBytes": sizes.get("bytes", table.id),
-        "DeletionProtectionEnabled": table.deletion_protection,
-    });
-    add_capacity(&mut described, &table.capacity);
-    for (member, local) in [("LocalSecondaryIndexes", true), ("GlobalSecondaryIndexes", false)] {
+pub fn answer(env: &Env, member: &str, table: &Table, status: Status, sizes: &Sizes) -> Vec<u8> {
+    let (region, latest_stream) = (&env.settings.region, table.latest_stream.as_ref());
+    let arn = table_arn(region, &table.name);
+    let attributes = table
+        .attributes
+        .iter()
+        .map(|key| AttributeDescription { attribute_name: &key.name, attribute_type: key.kind });
+    let indexes = |local: bool| {
         let indexes = table.indexes.iter().filter(|index| index.local == local);
-        let indexes: Vec<Value> = indexes.map(|index| describe_index(index, &arn, sizes)).collect();
-        if !indexes.is_empty() {
-            described[member] = indexes.into();
-        }
-    }
-    if let Some(at_ms) = table.on_demand_at_ms {
-        described["BillingModeSummary"] = json!({
-            "BillingMode": if table.on_demand { "PAY_PER_REQUEST" } else { "PROVISIONED" },
-            "LastUpdateToPayPerRequestDateTime": epoch_secs(at_ms),
-        });
-    }
-    if let Some(class) = &table.class {
-        described["TableClassSummary"] = json!({"TableClass": class});
-    }
-    if let Some(stream) = &table.latest_stream {
-        described["LatestStreamArn"] = stream.arn(&env.settings.region, &table.name).into();
-        described["LatestStreamLabel"] = stream.label().into();
-    }
-    if let Some(stream) = table.stream() {
-        described["StreamSpecification"] = json!({"StreamEnabled": true, "StreamViewType": stream.view_type});
-    }
+        indexes.map(|index| describe_index(index, &arn, sizes)).collect()
+    };
+    let described = TableDescription {
+        attribute_definitions: attributes.collect(),
+        billing_mode_summary: table.on_demand_at_ms.map(|at_ms| BillingSummary {
+            billing_mode: if table.on_demand { BillingMode::PayPerRequest } else { BillingMode::Provisioned },
+            last_update_to_pay_per_request_date_time: epoch_secs(at_ms),
+        }),
+        creation_date_time: epoch_secs(table.created_at_ms),
+        deletion_protection_enabled: table.deletion_protection,
+        global_secondary_indexes: indexes(false),
+        item_count: sizes.items(table.id),
+        key_schema: table.key.names(),
+        latest_stream_arn: latest_stream.map(|stream| stream.arn(region, &table.name)),
+        latest_stream_label: latest_stream.map(StreamRef::label),
+        local_secondary_indexes: indexes(true),
+        on_demand_throughput: table.capacity.on_demand_throughput,
+        provisioned_throughput: provisioned(&table.capacity),
+        stream_specification: table
+            .stream()
+            .map(|stream| StreamDescription { stream_enabled: true, stream_view_type: stream.view_type }),
+        table_arn: &arn,
+        table_class_summary: table.class.map(|table_class| ClassSummary { table_class }),
+        table_id: uuid(table),
+        table_name: &table.name,
+        table_size_bytes: sizes.bytes(table.id),
+        table_status: status,
+        warm_throughput: warm(&table.capacity),
+    };
     Object::default().with(member, described).finish()
 }
 
-fn describe_index(index: &Index, table_arn: &str, sizes: &Sizes) -> Value {
-    let mut described = json!({
-        "IndexName": index.name,
-        "IndexArn": format!("{table_arn}/index/{}", index.name),
-        "KeySchema": index.key.describe(),
-        "Projection": match &index.projected {
-            Projected::All => json!({"ProjectionType": "ALL"}),
-            Projected::KeysOnly => json!({"ProjectionType": "KEYS_ONLY"}),
-            Projected::Include(names) => json!({"ProjectionType": "INCLUDE", "NonKeyAttributes": names}),
-        },
-        "ItemCount": sizes.get("items", index.id),
-        "IndexSizeBytes": sizes.get("bytes", index.id),
-    });
-    if !index.local {
-        described["IndexStatus"] = if index.backfilling { "CREATING" } else { "ACTIVE" }.into();
-        add_capacity(&mut described, &index.capacity);
+fn describe_index<'a>(index: &'a Index, of_table: &str, sizes: &Sizes) -> IndexDescription<'a> {
+    let (projection_type, non_key_attributes) = match &index.projected {
+        Projected::All => (ProjectionType::All, None),
+        Projected::KeysOnly => (ProjectionType::KeysOnly, None),
+        Projected::Include(names) => (ProjectionType::Include, Some(names.as_slice())),
+    };
+    let status = if index.backfilling { Status::Creating } else { Status::Active };
+    let capacity = (!index.local).then_some(&index.capacity);
+    IndexDescription {
+        backfilling: index.backfilling.then_some(true),
+        index_arn: format!("{of_table}/index/{}", index.name),
+        index_name: &index.name,
+        index_size_bytes: sizes.bytes(index.id),
+        index_status: (!index.local).then_some(status),
+        item_count: sizes.items(index.id),
+        key_schema: index.key.names(),
+        on_demand_throughput: capacity.and_then(|capacity| capacity.on_demand_throughput),
+        projection: ProjectionDescription { non_key_attributes, projection_type },
+        provisioned_throughput: capacity.map(provisioned),
+        warm_throughput: capacity.and_then(warm),
     }
-    if index.backfilling {
-        described["Backfilling"] = true.into();
-    }
-    described
 }
 
-fn add_capacity(described: &mut Value, capacity: &Capacity) {
-    let provisioned = capacity.provisioned_throughput.unwrap_or_default();
-    described["ProvisionedThroughput"] = json!({
-        "ReadCapacityUnits": provisioned.read_capacity_units.unwrap_or(0),
-        "WriteCapacityUnits": provisioned.write_capacity_units.unwrap_or(0),
-        "NumberOfDecreasesToday": 0,
-    });
-    if let Some(on_demand) = capacity.on_demand_throughput {
-        described["OnDemandThroughput"] = json!(on_demand);
+/// What is billed by the request shows zero units.
+fn provisioned(capacity: &Throughput) -> ProvisionedDescription {
+    ProvisionedDescription {
+        number_of_decreases_today: 0,
+        units: capacity.provisioned_throughput.unwrap_or_default(),
     }
-    if let Some(warm) = capacity.warm_throughput {
-        described["WarmThroughput"] = json!(warm);
-        described["WarmThroughput"]["Status"] = "ACTIVE".into();
-    }
+}
+
+fn warm(capacity: &Throughput) -> Option<WarmDescription> {
+    let Warm { read_units_per_second, write_units_per_second } = capacity.warm_throughput?;
+    Some(WarmDescription { read_units_per_second, status: Status::Active, write_units_per_second })
 }
 
 fn epoch_secs(ms: u64) -> f64 {

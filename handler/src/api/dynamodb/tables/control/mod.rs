@@ -1,7 +1,11 @@
+//! The operations on tables themselves.
+
 pub mod create_table;
-pub mod definition;
+mod definition;
 pub mod delete_table;
-pub mod description;
+pub mod describe_table;
+mod description;
+pub mod list_tables;
 pub mod tags;
 pub mod ttl;
 pub mod update_table;

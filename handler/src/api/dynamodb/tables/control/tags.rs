@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::aws::{Class, Error};
-use crate::api::dynamodb::tables::Answer;
+use crate::api::aws::{Class, Constraints, Error};
 use crate::api::dynamodb::tables::stored::keys;
-use crate::api::dynamodb::tables::stored::table::{self, Table};
-use crate::api::dynamodb::tables::wire::input::{self, Checks};
-use crate::api::dynamodb::tables::wire::output::Object;
+use crate::api::dynamodb::tables::stored::table::Table;
+use crate::api::dynamodb::tables::wire::output::{Answer, Object};
+use crate::api::dynamodb::tables::wire::{input, table_arn};
 use crate::base::Env;
 use crate::base::store::{StoreError, Tx};
 
@@ -32,8 +31,8 @@ struct Request {
     tag_keys: Option<Vec<String>>,
 }
 
-pub fn check(checks: &mut Checks, tags: Vec<Tag>) -> Tags {
-    let check = |checks: &mut Checks, tag: Tag| {
+pub fn check(checks: &mut Constraints, tags: Vec<Tag>) -> Tags {
+    let check = |checks: &mut Constraints, tag: Tag| {
         (checks.text("key", tag.key, 1..=128), checks.text("value", tag.value, 0..=256))
     };
     checks.each("tags", tags, check).into_iter().collect()
@@ -55,14 +54,14 @@ fn read(tx: &mut Tx, table: &Table) -> Result<Tags, StoreError> {
 }
 
 pub fn tag(env: &Env, body: &[u8]) -> Answer {
-    let (request, mut checks) = (input::parse::<Request>(body)?, Checks::new(env));
+    let (request, mut checks) = (input::parse::<Request>(body)?, Constraints::quoting());
     let tags = checks.required("tags", request.tags);
     let tags = check(&mut checks, tags);
     on_table(env, checks, request.resource_arn, |tx, table| add(tx, table, &tags).map(|()| Object::default()))
 }
 
 pub fn untag(env: &Env, body: &[u8]) -> Answer {
-    let (request, mut checks) = (input::parse::<Request>(body)?, Checks::new(env));
+    let (request, mut checks) = (input::parse::<Request>(body)?, Constraints::quoting());
     let unwanted = checks.required("tagKeys", request.tag_keys);
     on_table(env, checks, request.resource_arn, |tx, table| {
         let mut tags = read(tx, table)?;
@@ -74,7 +73,7 @@ pub fn untag(env: &Env, body: &[u8]) -> Answer {
 
 /// All the tags fit in one page.
 pub fn list(env: &Env, body: &[u8]) -> Answer {
-    on_table(env, Checks::new(env), input::parse::<Request>(body)?.resource_arn, |tx, table| {
+    on_table(env, Constraints::quoting(), input::parse::<Request>(body)?.resource_arn, |tx, table| {
         let tags =
             read(tx, table)?.into_iter().map(|(key, value)| Tag { key: Some(key), value: Some(value) });
         Ok(Object::default().with("Tags", tags.collect::<Vec<_>>()))
@@ -84,7 +83,7 @@ pub fn list(env: &Env, body: &[u8]) -> Answer {
 /// Finishes the checks, and runs `work` on the table that the ARN names.
 fn on_table(
     env: &Env,
-    mut checks: Checks,
+    mut checks: Constraints,
     arn: Option<String>,
     work: impl Fn(&mut Tx, &Table) -> Result<Object, Error>,
 ) -> Answer {
@@ -102,7 +101,7 @@ fn on_table(
             format!("Requested resource not found: ResourceArn: {arn} not found"),
         )
     };
-    let name = arn.strip_prefix(&table::arn(&env.settings.region, "")).filter(|name| name.len() <= 255);
+    let name = arn.strip_prefix(&table_arn(&env.settings.region, "")).filter(|name| name.len() <= 255);
     let name = name.ok_or_else(not_found)?;
     env.transact(|tx| {
         let table = Table::find(tx, name)?.ok_or_else(not_found)?;

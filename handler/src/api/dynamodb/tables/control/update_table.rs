@@ -4,15 +4,17 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::definition::{
-    self, AttributeDefinition, BILLING_MODES, Capacity, IndexDefinition, NewIndex, SseSpecification,
-    StreamSpecification, TABLE_CLASSES,
+    self, AttributeDefinition, BillingMode, Capacity, IndexDefinition, NewIndex, SseSpecification,
+    StreamSpecification,
 };
-use super::description::{self, Sizes};
-use crate::api::aws::{Class, Error};
-use crate::api::dynamodb::tables::Answer;
+use super::description::{self, Status};
+use crate::api::aws::{Class, Constraints, Error, Named};
 use crate::api::dynamodb::tables::stored::key_schema::Attribute;
-use crate::api::dynamodb::tables::stored::table::Table;
-use crate::api::dynamodb::tables::wire::input::{self, Checks, refuse_unsupported};
+use crate::api::dynamodb::tables::stored::sizes::Sizes;
+use crate::api::dynamodb::tables::stored::table::{Table, TableClass};
+use crate::api::dynamodb::tables::stored::throughput::Throughput;
+use crate::api::dynamodb::tables::wire::input::{self, refuse_unsupported};
+use crate::api::dynamodb::tables::wire::output::Answer;
 use crate::api::dynamodb::tables::write::jobs::{self, Work};
 use crate::base::store::Tx;
 use crate::base::{Env, ids};
@@ -23,12 +25,12 @@ use crate::catalog::changes::{self, ViewType};
 struct Request {
     table_name: Option<String>,
     attribute_definitions: Option<Vec<AttributeDefinition>>,
-    billing_mode: Option<String>,
+    billing_mode: Option<Named<BillingMode>>,
     #[serde(flatten)]
     capacity: Capacity,
     global_secondary_index_updates: Option<Vec<IndexUpdate>>,
     stream_specification: Option<StreamSpecification>,
-    table_class: Option<String>,
+    table_class: Option<Named<TableClass>>,
     deletion_protection_enabled: Option<bool>,
     #[serde(rename = "SSESpecification")]
     sse_specification: Option<SseSpecification>,
@@ -50,7 +52,7 @@ struct IndexUpdate {
 
 enum IndexChange {
     Create(NewIndex),
-    Update(String, Capacity),
+    Update(String, Throughput),
     Delete(String),
 }
 
@@ -58,10 +60,10 @@ enum IndexChange {
 struct Changes {
     attributes: Vec<Attribute>,
     on_demand: Option<bool>,
-    capacity: Capacity,
+    capacity: Throughput,
     indexes: Vec<IndexChange>,
     stream: Option<(bool, Option<ViewType>)>,
-    class: Option<String>,
+    class: Option<TableClass>,
     deletion_protection: Option<bool>,
     /// It turns off encryption, which is never on.
     mentions_sse: bool,
@@ -71,16 +73,16 @@ pub fn update(env: &Env, body: &[u8]) -> Answer {
     let (name, changes) = parse(env, body)?;
     changes.check()?;
     let (sizes, table) = env.transact(|tx| {
-        let mut table = Table::open(tx, &name)?;
+        let mut table = Table::get_to_manage(tx, &name)?;
         changes.apply(env, tx, &mut table)?;
         table.save(tx)?;
-        Ok::<_, Error>((Sizes::read(env, table.id)?, table))
+        Ok::<_, Error>((Sizes::get_durable(env, table.id)?, table))
     })?;
-    Ok(description::answer(env, "TableDescription", &table, "ACTIVE", &sizes))
+    Ok(description::answer(env, "TableDescription", &table, Status::Active, &sizes))
 }
 
 fn parse(env: &Env, body: &[u8]) -> Result<(String, Changes), Error> {
-    let (request, mut checks) = (input::parse::<Request>(body)?, Checks::new(env));
+    let (request, mut checks) = (input::parse::<Request>(body)?, Constraints::quoting());
     refuse_unsupported(&[
         ("SSESpecification", request.sse_specification.as_ref().is_some_and(|sse| sse.enabled == Some(true))),
         ("ReplicaUpdates", request.replica_updates.is_some()),
@@ -90,10 +92,10 @@ fn parse(env: &Env, body: &[u8]) -> Result<(String, Changes), Error> {
         ("DisassociationProtectionEnabled", request.disassociation_protection_enabled.is_some()),
         ("VectorIndexUpdates", request.vector_index_updates.is_some()),
     ])?;
-    let name = checks.table("tableName", request.table_name);
-    checks.one_of("billingMode", request.billing_mode.as_deref(), &BILLING_MODES);
-    checks.one_of("tableClass", request.table_class.as_deref(), &TABLE_CLASSES);
-    request.capacity.check(&mut checks);
+    let name = input::check_table(&mut checks, env, "tableName", request.table_name);
+    let billing_mode = checks.choice("billingMode", request.billing_mode);
+    let class = checks.choice("tableClass", request.table_class);
+    let capacity = request.capacity.check(&mut checks);
     let attributes = definition::attributes(&mut checks, request.attribute_definitions.unwrap_or_default());
     let stream = request.stream_specification.map(|stream| stream.check(&mut checks));
     let indexes = request.global_secondary_index_updates.unwrap_or_default();
@@ -107,11 +109,11 @@ fn parse(env: &Env, body: &[u8]) -> Result<(String, Changes), Error> {
     })?;
     let changes = Changes {
         attributes,
-        on_demand: request.billing_mode.map(|mode| mode == "PAY_PER_REQUEST"),
-        capacity: request.capacity,
+        on_demand: billing_mode.map(|mode| mode == BillingMode::PayPerRequest),
+        capacity,
         indexes,
         stream,
-        class: request.table_class,
+        class,
         deletion_protection: request.deletion_protection_enabled,
         mentions_sse: request.sse_specification.is_some(),
     };
@@ -121,7 +123,7 @@ fn parse(env: &Env, body: &[u8]) -> Result<(String, Changes), Error> {
 impl Changes {
     /// The rules on what one request may combine.
     fn check(&self) -> Result<(), Error> {
-        let bills = self.on_demand.is_some() || self.capacity != Capacity::default();
+        let bills = self.on_demand.is_some() || self.capacity != Throughput::default();
         let reindexes =
             self.indexes.iter().filter(|change| !matches!(change, IndexChange::Update(..))).count();
         let changes_more = bills || !self.indexes.is_empty() || self.stream.is_some() || self.class.is_some();
@@ -164,7 +166,7 @@ impl Changes {
         }
         table.on_demand = self.on_demand.unwrap_or(table.on_demand);
         table.capacity.update(self.capacity);
-        table.class = self.class.clone().or(table.class.take());
+        table.class = self.class.or(table.class);
         table.deletion_protection = self.deletion_protection.unwrap_or(table.deletion_protection);
         for attribute in &self.attributes {
             match table.attributes.iter().find(|defined| defined.name == attribute.name) {
@@ -190,17 +192,17 @@ impl Changes {
 
 impl IndexChange {
     /// `None` unless the update is of exactly one kind.
-    fn check(checks: &mut Checks, update: IndexUpdate) -> Option<Self> {
+    fn check(checks: &mut Constraints, update: IndexUpdate) -> Option<Self> {
         match (update.create, update.update, update.delete) {
             (Some(index), None, None) => {
                 Some(Self::Create(checks.within("create", |checks| index.check(checks, false))))
             }
             (None, Some(index), None) => checks.within("update", |checks| {
-                index.capacity.check(checks);
-                Some(Self::Update(checks.name("indexName", index.index_name), index.capacity))
+                let capacity = index.capacity.check(checks);
+                Some(Self::Update(checks.required_name("indexName", index.index_name), capacity))
             }),
             (None, None, Some(index)) => {
-                Some(Self::Delete(checks.name("delete.indexName", index.index_name)))
+                Some(Self::Delete(checks.required_name("delete.indexName", index.index_name)))
             }
             _ => None,
         }
@@ -245,8 +247,7 @@ pub fn switch_stream(
         (None, None) => return refuse("Table has no stream to disable"),
         (Some(stream), None) => changes::close(tx, &table.name, stream)?,
         (None, Some(view_type)) => {
-            table.latest_stream =
-                Some(changes::create(env, tx, &table.name, &table.key.describe(), view_type)?);
+            table.latest_stream = Some(changes::create(env, tx, &table.name, table.key.names(), view_type)?);
         }
     }
     table.stream_enabled = view_type.is_some();

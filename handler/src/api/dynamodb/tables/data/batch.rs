@@ -5,20 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::request::members::{self, Members, Part};
-use crate::api::aws::Error;
-use crate::api::dynamodb::tables::Answer;
-use crate::api::dynamodb::tables::consumed::{Collections, Consumed};
-use crate::api::dynamodb::tables::stored::row::Row;
+use super::collections::{Collections, ReturnMetrics};
+use super::request::item::{GetMany, MAX_GETS};
+use super::request::members::{Members, storable, valid};
+use crate::api::aws::{Constraints, Error, Named};
+use crate::api::dynamodb::tables::consumed::{Consumed, ReturnCapacity};
+use crate::api::dynamodb::tables::stored::row::{Row, size_bytes};
 use crate::api::dynamodb::tables::stored::table::Table;
 use crate::api::dynamodb::tables::value::{Input, Item};
-use crate::api::dynamodb::tables::wire::input::{self, Checks};
-use crate::api::dynamodb::tables::wire::output::{Array, Object};
-use crate::api::dynamodb::tables::write::action::{self, Action, Write, Writer, size_bytes};
+use crate::api::dynamodb::tables::wire::input;
+use crate::api::dynamodb::tables::wire::output::{Answer, Array, Object};
+use crate::api::dynamodb::tables::write::action::{Action, Write, locate};
+use crate::api::dynamodb::tables::write::change::Writer;
 use crate::base::keyspace::Key;
 use crate::base::{Env, limits};
 
-const MAX_GETS: usize = 100;
 const MAX_WRITES: usize = 25;
 const MAX_ANSWER_BYTES: usize = 16 * 1024 * 1024;
 const DUPLICATES: &str = "Provided list of item keys contains duplicates";
@@ -28,8 +29,8 @@ const DUPLICATES: &str = "Provided list of item keys contains duplicates";
 #[serde(rename_all = "PascalCase")]
 struct Request<T> {
     request_items: Option<BTreeMap<String, T>>,
-    return_consumed_capacity: Option<String>,
-    return_item_collection_metrics: Option<String>,
+    return_consumed_capacity: Option<Named<ReturnCapacity>>,
+    return_item_collection_metrics: Option<Named<ReturnMetrics>>,
 }
 
 #[derive(Deserialize)]
@@ -47,7 +48,7 @@ struct Keyed {
 }
 
 fn request_items<T>(
-    checks: &mut Checks,
+    checks: &mut Constraints,
     items: Option<BTreeMap<String, T>>,
 ) -> Result<BTreeMap<String, T>, Error> {
     checks.count("requestItems", items.as_ref().map(BTreeMap::len), 1..=MAX_GETS);
@@ -56,34 +57,24 @@ fn request_items<T>(
 }
 
 pub fn get(env: &Env, body: &[u8]) -> Answer {
-    let (request, mut checks) = (input::parse::<Request<&RawValue>>(body)?, Checks::new(env));
-    let mut consumed = Consumed::asked(&mut checks, request.return_consumed_capacity.as_deref());
+    let (request, mut checks) = (input::parse::<Request<&RawValue>>(body)?, Constraints::quoting());
+    let mut consumed = Consumed::asked(&mut checks, request.return_consumed_capacity);
     let (mut reads, mut count) = (Vec::new(), 0);
     for (given_name, json) in request_items(&mut checks, request.request_items)? {
-        let name = checks.table("requestItems", Some(given_name.clone()));
-        let mut members: Members = input::parse(json.get().as_bytes())?;
-        let (keys, parts) = checks.within(format_args!("requestItems.{given_name}.member"), |checks| {
-            (
-                checks.list("keys", members.keys.take(), 1..=MAX_GETS),
-                members.parts(checks, &[Part::Projection]),
-            )
-        });
-        let projection = parts?.projection;
-        count += keys.len();
-        if count > MAX_GETS {
-            return Err(Error::validation("Too many items requested for the BatchGetItem call"));
-        }
-        let keys: Vec<Item> =
-            keys.into_iter().map(|key| members::valid(Some(key))).collect::<Result<_, _>>()?;
-        if keys.iter().collect::<BTreeSet<_>>().len() < keys.len() {
+        let name = input::check_table(&mut checks, env, "requestItems", Some(given_name.clone()));
+        let members: Members = input::parse(json.get().as_bytes())?;
+        let member = format_args!("requestItems.{given_name}.member");
+        let read = checks.within(member, |checks| members.into_get_many(checks, count))?;
+        count += read.keys.len();
+        if read.keys.iter().collect::<BTreeSet<_>>().len() < read.keys.len() {
             return Err(Error::validation(DUPLICATES));
         }
-        reads.push((given_name, name, json, keys, projection, members.consistent_read == Some(true)));
+        reads.push((given_name, name, json, read));
     }
 
     let (mut responses, mut unprocessed, mut answer_bytes) = (Object::default(), BTreeMap::new(), 0);
-    for (given_name, name, json, keys, projection, consistent) in reads {
-        let table = Table::read(env, &name)?;
+    for (given_name, name, json, GetMany { keys, projection, consistent }) in reads {
+        let table = Table::get_durable(env, &name)?;
         let places = keys.iter().map(|key| Ok(table.item_key(&table.key.place_of_key(key)?)));
         let places: Vec<Key> = places.collect::<Result<_, Error>>()?;
         let (mut items, mut done) = (Array::default(), 0);
@@ -121,13 +112,13 @@ pub fn get(env: &Env, body: &[u8]) -> Answer {
 }
 
 pub fn write(env: &Env, body: &[u8]) -> Answer {
-    let (request, mut checks) = (input::parse::<Request<Vec<&RawValue>>>(body)?, Checks::new(env));
-    let consumed = Consumed::asked(&mut checks, request.return_consumed_capacity.as_deref());
-    let collections = Collections::asked(&mut checks, request.return_item_collection_metrics.as_deref());
+    let (request, mut checks) = (input::parse::<Request<Vec<&RawValue>>>(body)?, Constraints::quoting());
+    let consumed = Consumed::asked(&mut checks, request.return_consumed_capacity);
+    let collections = Collections::asked(&mut checks, request.return_item_collection_metrics);
     let tables = request_items(&mut checks, request.request_items)?;
     let (mut writes, mut given) = (Vec::new(), Vec::new());
     for (given_name, requests) in &tables {
-        let name = checks.table("requestItems", Some(given_name.clone()));
+        let name = input::check_table(&mut checks, env, "requestItems", Some(given_name.clone()));
         let member = format!("requestItems.{given_name}.member");
         checks.count(&member, Some(requests.len()), 1..=MAX_WRITES);
         checks.finish()?;
@@ -146,8 +137,8 @@ pub fn write(env: &Env, body: &[u8]) -> Answer {
     }
 
     let (done, consumed, collections) = env.transact(|tx| {
-        let tables = Table::join_all(tx, writes.iter().map(|write| write.table.as_str()))?;
-        let located = action::locate(tx, &tables, &writes, DUPLICATES)?;
+        let tables = Table::get_all(tx, writes.iter().map(|write| write.table.as_str()))?;
+        let located = locate(tx, &tables, &writes, DUPLICATES)?;
         let (mut consumed, mut collections) = (consumed.clone(), collections.clone());
         let (mut done, mut written_bytes) = (0, 0);
         for (write, table, place) in located {
@@ -173,14 +164,14 @@ pub fn write(env: &Env, body: &[u8]) -> Answer {
         .finish())
 }
 
-fn action(checks: &mut Checks, json: &RawValue) -> Result<Action, Error> {
+fn action(checks: &mut Constraints, json: &RawValue) -> Result<Action, Error> {
     let mut keyed = |member, input| {
         let input = checks.present(member, input);
-        checks.finish().and_then(|()| members::valid(input))
+        checks.finish().and_then(|()| valid(input))
     };
     match input::parse(json.get().as_bytes())? {
         WriteRequest { put_request: Some(put), delete_request: None } => {
-            members::storable(keyed("putRequest.item", put.item)?).map(Action::Put)
+            storable(keyed("putRequest.item", put.item)?).map(Action::Put)
         }
         WriteRequest { put_request: None, delete_request: Some(delete) } => {
             keyed("deleteRequest.key", delete.key).map(Action::Delete)

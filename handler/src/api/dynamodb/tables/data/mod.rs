@@ -1,7 +1,11 @@
+//! The operations on items.
+
 pub mod batch;
-pub mod digest;
+mod collections;
+mod digest;
 pub mod items;
-pub mod key_condition;
+mod key_condition;
 pub mod query_and_scan;
-pub mod request;
+pub mod receipts;
+mod request;
 pub mod transact;

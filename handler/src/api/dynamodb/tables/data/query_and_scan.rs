@@ -1,47 +1,22 @@
 //! Query and Scan. Each picks a range of a table or an index, and one page of it is read the same way.
 
 use super::key_condition::KeyCondition;
-use super::request::members::{self, Members, Part};
+use super::request::members::Select;
+use super::request::page::{PageRequest, QueryRequest, ScanRequest, invalid_start};
 use crate::api::aws::Error;
-use crate::api::dynamodb::tables::Answer;
-use crate::api::dynamodb::tables::consumed::Consumed;
 use crate::api::dynamodb::tables::expression::{Condition, Projection};
 use crate::api::dynamodb::tables::stored::key_schema::{KEY_MISMATCH, KeySchema};
 use crate::api::dynamodb::tables::stored::keys;
 use crate::api::dynamodb::tables::stored::row::Row;
 use crate::api::dynamodb::tables::stored::table::{Index, Projected, Table};
 use crate::api::dynamodb::tables::value::Item;
-use crate::api::dynamodb::tables::wire::input::{self, Checks};
-use crate::api::dynamodb::tables::wire::output::{Array, Object};
+use crate::api::dynamodb::tables::wire::output::{Answer, Array, Object};
 use crate::base::keyspace::Key;
 use crate::base::store::{Range, Scan};
 use crate::base::{Env, limits};
 
 /// A page ends with the item that brings the size of those examined to this.
 const PAGE_BYTES: usize = 1024 * 1024;
-const MAX_SEGMENTS: i64 = 1_000_000;
-
-/// What Query and Scan have in common.
-struct Request {
-    table: String,
-    index: Option<String>,
-    select: Select,
-    projection: Option<Projection>,
-    filter: Option<Condition>,
-    limit: u32,
-    start: Option<Item>,
-    consistent: bool,
-    consumed: Consumed,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Select {
-    All,
-    /// What the index projects, or all of a table's attributes.
-    Projected,
-    Specific,
-    Count,
-}
 
 /// The table, or the index of it, that is read.
 struct Source<'a> {
@@ -52,17 +27,10 @@ struct Source<'a> {
 }
 
 pub fn query(env: &Env, body: &[u8]) -> Answer {
-    let mut members: Members = input::parse(body)?;
-    let has = [Part::Projection, Part::QueryFilter, Part::KeyCondition];
-    let (request, key_condition) = Request::new(&mut members, Checks::new(env), &has)?;
-    let key_condition = key_condition.ok_or_else(|| {
-        Error::validation(
-            "Either the KeyConditions or KeyConditionExpression parameter must be specified in the request.",
-        )
-    })?;
+    let QueryRequest { page: request, key_condition, reverse } = QueryRequest::parse(env, body)?;
     let key_condition = KeyCondition::new(&key_condition)?;
 
-    let table = Table::read(env, &request.table)?;
+    let table = Table::get_durable(env, &request.table)?;
     let source = request.source(&table)?;
     let selected = key_condition.select(source.id, source.key)?;
     if let Some(path) =
@@ -81,18 +49,13 @@ pub fn query(env: &Env, body: &[u8]) -> Answer {
         Some(start) if !selected.range.contains(start) => {
             Err(Error::validation("The provided starting key does not match the range key predicate"))
         }
-        _ => request.read(env, &source, selected.range, start, members.scan_index_forward == Some(false)),
+        _ => request.read(env, &source, selected.range, start, reverse),
     }
 }
 
 pub fn scan(env: &Env, body: &[u8]) -> Answer {
-    let (mut members, mut checks) = (input::parse::<Members>(body)?, Checks::new(env));
-    checks.number("segment", members.segment, 0..=MAX_SEGMENTS - 1);
-    checks.number("totalSegments", members.total_segments, 1..=MAX_SEGMENTS);
-    let (request, _) = Request::new(&mut members, checks, &[Part::Projection, Part::ScanFilter])?;
-    let (segment, total) = segment(members.segment, members.total_segments).map_err(Error::validation)?;
-
-    let table = Table::read(env, &request.table)?;
+    let ScanRequest { page: request, segment, total } = ScanRequest::parse(env, body)?;
+    let table = Table::get_durable(env, &request.table)?;
     let source = request.source(&table)?;
     let range = keys::segment(source.id, segment, total);
     let start = request.start.as_ref().map(|key| source.stored_key(key)).transpose()?;
@@ -105,74 +68,7 @@ pub fn scan(env: &Env, body: &[u8]) -> Answer {
     request.read(env, &source, range, start, false)
 }
 
-fn segment(segment: Option<i64>, total: Option<i64>) -> Result<(u64, u64), String> {
-    const LACKING: &str = "parameter is required but was not present in the request when";
-    match (segment, total) {
-        (None, None) => Ok((0, 1)),
-        (Some(segment), Some(total)) if segment < total => Ok((segment as u64, total as u64)),
-        (Some(segment), Some(total)) => Err(format!(
-            "The Segment parameter is zero-based and must be less than parameter TotalSegments: Segment: {segment} \
-             is not less than TotalSegments: {total}"
-        )),
-        (Some(_), None) => Err(format!("The TotalSegments {LACKING} Segment parameter is present")),
-        (None, Some(_)) => Err(format!("The Segment {LACKING} parameter TotalSegments is present")),
-    }
-}
-
-impl Select {
-    const NAMES: [&str; 4] = ["SPECIFIC_ATTRIBUTES", "COUNT", "ALL_ATTRIBUTES", "ALL_PROJECTED_ATTRIBUTES"];
-
-    fn new(name: Option<&str>, has_projection: bool, has_index: bool) -> Result<Self, String> {
-        match (name, has_projection) {
-            (None | Some("SPECIFIC_ATTRIBUTES"), true) => Ok(Self::Specific),
-            (Some(name @ "SPECIFIC_ATTRIBUTES"), false) => Err(format!(
-                "Must specify the AttributesToGet or ProjectionExpression when choosing to get {name}"
-            )),
-            (Some("COUNT"), true) => {
-                Err("Cannot specify the ProjectionExpression when choosing to get only the Count".into())
-            }
-            (Some(name), true) => {
-                Err(format!("Cannot specify the ProjectionExpression when choosing to get {name}"))
-            }
-            (Some("COUNT"), false) => Ok(Self::Count),
-            (Some("ALL_ATTRIBUTES"), false) => Ok(Self::All),
-            (Some(name), false) if !has_index => {
-                Err(format!("{name} can be used only when Querying using an IndexName"))
-            }
-            (_, false) => Ok(Self::Projected),
-        }
-    }
-}
-
-impl Request {
-    /// Also gives the key condition, if the operation has one.
-    fn new(
-        members: &mut Members,
-        mut checks: Checks,
-        has: &[Part],
-    ) -> Result<(Self, Option<Condition>), Error> {
-        let table = checks.table("tableName", members.table_name.take());
-        let index = members.index_name.take().map(|name| checks.name("indexName", Some(name)));
-        let consumed = Consumed::asked(&mut checks, members.return_consumed_capacity.as_deref());
-        checks.one_of("select", members.select.as_deref(), &Select::NAMES);
-        checks.number("limit", members.limit, 1..=i32::MAX.into());
-        let parts = members.parts(&mut checks, has)?;
-        let select = Select::new(members.select.as_deref(), parts.projection.is_some(), index.is_some());
-        let start = members.exclusive_start_key.take().map(|key| members::valid(Some(key))).transpose();
-        let request = Self {
-            table,
-            index,
-            select: select.map_err(Error::validation)?,
-            projection: parts.projection,
-            filter: parts.condition,
-            limit: members.limit.map_or(u32::MAX, |limit| limit as u32),
-            start: start.map_err(|error| invalid_start(error.message()))?,
-            consistent: members.consistent_read == Some(true),
-            consumed,
-        };
-        Ok((request, parts.key_condition))
-    }
-
+impl PageRequest {
     fn source<'a>(&self, table: &'a Table) -> Result<Source<'a>, Error> {
         let Some(name) = &self.index else {
             return Ok(Source { table, index: None, id: table.id, key: &table.key });
@@ -281,8 +177,4 @@ impl Source<'_> {
         let stored = keys::rows(self.id).bytes(place);
         Ok(if self.index.is_some() { stored.bytes(place_in_table) } else { stored })
     }
-}
-
-fn invalid_start(why: &str) -> Error {
-    Error::validation(format!("The provided starting key is invalid: {why}"))
 }

@@ -2,29 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use sha2::{Digest as _, Sha256};
 
-use super::digest::Digest;
-use super::request::members::{Get, Members, Verb};
-use crate::api::aws::{Class, Error};
-use crate::api::dynamodb::tables::Answer;
-use crate::api::dynamodb::tables::consumed::{Collections, Consumed};
-use crate::api::dynamodb::tables::stored::keys::{self, Subject};
-use crate::api::dynamodb::tables::stored::row::Row;
+use super::collections::{Collections, ReturnMetrics};
+use super::receipts;
+use super::request::item::{Get, Verb};
+use super::request::members::Members;
+use crate::api::aws::{Class, Constraints, Error, Named};
+use crate::api::dynamodb::tables::consumed::{Consumed, ReturnCapacity, Transaction};
+use crate::api::dynamodb::tables::stored::row::{Row, size_bytes};
 use crate::api::dynamodb::tables::stored::table::Table;
-use crate::api::dynamodb::tables::wire::input::{self, Checks};
-use crate::api::dynamodb::tables::wire::output::{Array, Object};
-use crate::api::dynamodb::tables::write::action::{self, Action, Write, Writer, size_bytes};
-use crate::base::store::{StoreError, Tx};
+use crate::api::dynamodb::tables::wire::input;
+use crate::api::dynamodb::tables::wire::output::{Answer, Array, Object};
+use crate::api::dynamodb::tables::write::action::{Action, Write, locate};
+use crate::api::dynamodb::tables::write::change::Writer;
 use crate::base::{Env, limits};
 
 const MAX_ACTIONS: usize = 100;
 /// The size of all the items that one transaction writes or reads.
 const MAX_ITEMS_BYTES: usize = 4 * 1024 * 1024;
-const TOKEN_LIFE_MS: u64 = 10 * 60 * 1000;
 const REPEATED: &str = "Transaction request cannot include multiple operations on one item";
 
 /// The actions stay unparsed until they have been counted.
@@ -34,8 +32,8 @@ struct Request<'a> {
     #[serde(borrow)]
     transact_items: Option<Vec<&'a RawValue>>,
     client_request_token: Option<String>,
-    return_consumed_capacity: Option<String>,
-    return_item_collection_metrics: Option<String>,
+    return_consumed_capacity: Option<Named<ReturnCapacity>>,
+    return_item_collection_metrics: Option<Named<ReturnMetrics>>,
 }
 
 #[derive(Deserialize)]
@@ -48,33 +46,26 @@ struct TransactItem {
     get: Option<Members>,
 }
 
-/// What a client request token was used for.
-#[derive(Serialize, Deserialize)]
-struct Receipt {
-    digest: String,
-    expires_at_ms: u64,
-}
-
 pub fn write(env: &Env, body: &[u8]) -> Answer {
-    let (request, mut checks) = (input::parse::<Request>(body)?, Checks::new(env));
-    let consumed = Consumed::asked(&mut checks, request.return_consumed_capacity.as_deref());
-    let collections = Collections::asked(&mut checks, request.return_item_collection_metrics.as_deref());
+    let (request, mut checks) = (input::parse::<Request>(body)?, Constraints::quoting());
+    let consumed = Consumed::asked(&mut checks, request.return_consumed_capacity);
+    let collections = Collections::asked(&mut checks, request.return_item_collection_metrics);
     let token =
         request.client_request_token.map(|token| checks.text("clientRequestToken", Some(token), 1..=36));
     let actions = checks.list("transactItems", request.transact_items, 1..=MAX_ACTIONS);
     checks.finish()?;
-    let writes = checks.each("transactItems", actions.clone(), parse_write);
+    let writes = checks.each("transactItems", actions.clone(), |checks, json| parse_write(checks, env, json));
     let writes: Vec<Write> = writes.into_iter().collect::<Result<_, _>>()?;
-    let token = token.map(|token| digest(&actions).map(|digest| (token, digest))).transpose()?;
+    let token = token.map(|token| receipts::digest(&actions).map(|digest| (token, digest))).transpose()?;
 
     let (consumed, collections) = env.transact(|tx| {
-        let tables = Table::join_all(tx, writes.iter().map(|write| write.table.as_str()))?;
-        let located = action::locate(tx, &tables, &writes, REPEATED)?;
+        let tables = Table::get_all(tx, writes.iter().map(|write| write.table.as_str()))?;
+        let located = locate(tx, &tables, &writes, REPEATED)?;
         let mut collections = collections.clone();
         if let Some((token, digest)) = &token
-            && is_replay(tx, token.as_bytes(), digest)?
+            && receipts::is_replay(tx, token.as_bytes(), digest)?
         {
-            let mut consumed = consumed.clone().in_transaction("ReadCapacityUnits");
+            let mut consumed = consumed.clone().in_transaction(Transaction::Read);
             for (_, table, place) in located {
                 consumed.read(
                     table,
@@ -85,7 +76,7 @@ pub fn write(env: &Env, body: &[u8]) -> Answer {
             }
             return Ok((consumed, collections));
         }
-        let mut consumed = consumed.clone().in_transaction("WriteCapacityUnits");
+        let mut consumed = consumed.clone().in_transaction(Transaction::Write);
         let (mut failures, mut items_bytes, mut written_bytes) = (Vec::new(), 0, 0);
         for (write, table, place) in located {
             // No two actions share an item, so storing one cannot sway the next. A failure drops them all.
@@ -117,7 +108,7 @@ pub fn write(env: &Env, body: &[u8]) -> Answer {
         .finish())
 }
 
-fn parse_write(checks: &mut Checks, json: &RawValue) -> Result<Write, Error> {
+fn parse_write(checks: &mut Constraints, env: &Env, json: &RawValue) -> Result<Write, Error> {
     let item: TransactItem = input::parse(json.get().as_bytes())?;
     let (member, verb, members) = match (item.condition_check, item.put, item.update, item.delete) {
         (Some(members), None, None, None) => ("conditionCheck", Verb::Check, members),
@@ -130,14 +121,7 @@ fn parse_write(checks: &mut Checks, json: &RawValue) -> Result<Write, Error> {
             ));
         }
     };
-    checks.within(member, |checks| {
-        match verb {
-            Verb::Check => checks.present("conditionExpression", members.condition_expression.as_ref()),
-            Verb::Update => checks.present("updateExpression", members.update_expression.as_ref()),
-            Verb::Put | Verb::Delete => None,
-        };
-        members.into_write(checks, verb)
-    })
+    checks.within(member, |checks| members.into_transact_write(checks, env, verb))
 }
 
 fn check_size(items_bytes: usize, written_bytes: usize) -> Result<(), Error> {
@@ -174,54 +158,18 @@ fn cancelled(failures: Vec<Option<Error>>) -> Error {
     Error::new(Class::TransactionCanceled, message).with_member("CancellationReasons", reasons.collect())
 }
 
-/// Identifies the actions, whatever the order of their members and the space between them.
-fn digest(actions: &[&RawValue]) -> Result<String, Error> {
-    let mut digest = Sha256::new();
-    for action in actions {
-        digest.update(input::parse::<Digest>(action.get().as_bytes())?.0);
-    }
-    Ok(hex::encode(digest.finalize()))
-}
-
-/// Whether these actions have been carried out under this token. If not, notes that they now are.
-fn is_replay(tx: &mut Tx, token: &[u8], digest: &str) -> Result<bool, Error> {
-    match tx.get_json::<Receipt>(&keys::token(token))?.filter(|receipt| tx.now_ms() < receipt.expires_at_ms) {
-        Some(receipt) if receipt.digest == digest => Ok(true),
-        Some(_) => Err(Error::new(
-            Class::IdempotentParameterMismatch,
-            "The request uses the same client token as a previous, but non-identical request",
-        )),
-        None => {
-            let receipt =
-                Receipt { digest: digest.into(), expires_at_ms: tx.now_ms().saturating_add(TOKEN_LIFE_MS) };
-            Subject::Token(token).schedule(tx, receipt.expires_at_ms);
-            tx.put_json(keys::token(token), &receipt)?;
-            Ok(false)
-        }
-    }
-}
-
-/// The task that deletes a token's receipt, unless the token has since been used afresh.
-pub fn forget_token(tx: &mut Tx, token: &[u8]) -> Result<(), StoreError> {
-    match tx.get_json::<Receipt>(&keys::token(token))? {
-        Some(receipt) if tx.now_ms() < receipt.expires_at_ms => {
-            Subject::Token(token).schedule(tx, receipt.expires_at_ms)
-        }
-        _ => tx.delete(keys::token(token)),
-    }
-    Ok(())
-}
-
 pub fn get(env: &Env, body: &[u8]) -> Answer {
-    let (request, mut checks) = (input::parse::<Request>(body)?, Checks::new(env));
-    let consumed = Consumed::asked(&mut checks, request.return_consumed_capacity.as_deref());
+    let (request, mut checks) = (input::parse::<Request>(body)?, Constraints::quoting());
+    let consumed = Consumed::asked(&mut checks, request.return_consumed_capacity);
     let actions = checks.list("transactItems", request.transact_items, 1..=MAX_ACTIONS);
     checks.finish()?;
-    let gets: Vec<Get> =
-        checks.each("transactItems", actions, parse_get).into_iter().collect::<Result<_, _>>()?;
+    let gets: Vec<Get> = checks
+        .each("transactItems", actions, |checks, json| parse_get(checks, env, json))
+        .into_iter()
+        .collect::<Result<_, _>>()?;
 
     env.transact(|tx| {
-        let tables = Table::join_all(tx, gets.iter().map(|get| get.table.as_str()))?;
+        let tables = Table::get_all(tx, gets.iter().map(|get| get.table.as_str()))?;
         let mut located = Vec::new();
         for get in &gets {
             let table = &tables[get.table.as_str()];
@@ -232,7 +180,7 @@ pub fn get(env: &Env, body: &[u8]) -> Answer {
             return Err(Error::validation(REPEATED));
         }
         tx.prefetch(&Vec::from_iter(keys))?;
-        let mut consumed = consumed.clone().in_transaction("ReadCapacityUnits");
+        let mut consumed = consumed.clone().in_transaction(Transaction::Read);
         let (mut responses, mut items_bytes) = (Array::default(), 0);
         for (get, table, key) in &located {
             let row = Row::found(tx.get(key)?)?;
@@ -247,10 +195,10 @@ pub fn get(env: &Env, body: &[u8]) -> Answer {
     })
 }
 
-fn parse_get(checks: &mut Checks, json: &RawValue) -> Result<Get, Error> {
+fn parse_get(checks: &mut Constraints, env: &Env, json: &RawValue) -> Result<Get, Error> {
     let members = input::parse::<TransactItem>(json.get().as_bytes())?.get;
     let members = checks.present("get", members);
     checks.finish()?;
     let members = members.ok_or_else(|| Error::validation("TransactItems can only contain Get"))?;
-    checks.within("get", |checks| members.into_get(checks))
+    checks.within("get", |checks| members.into_get(checks, env))
 }

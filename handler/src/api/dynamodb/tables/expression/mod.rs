@@ -13,6 +13,24 @@ mod update;
 mod update_parser;
 
 pub use condition::{Comparator, Condition, Operand};
+use parser::{Parser, parse};
 pub use path::{Path, Projection};
 pub use placeholders::{Names, Placeholders, Values};
 pub use update::{Action, Term, Update};
+
+use crate::api::aws::Error;
+
+impl Placeholders {
+    /// Parses a condition, which errors will call `member`.
+    pub fn condition(&mut self, member: &str, text: &str) -> Result<Condition, Error> {
+        parse(member, text, self, Parser::condition)
+    }
+
+    pub fn update(&mut self, text: &str) -> Result<Update, Error> {
+        parse("UpdateExpression", text, self, Parser::update)
+    }
+
+    pub fn projection(&mut self, text: &str) -> Result<Projection, Error> {
+        parse("ProjectionExpression", text, self, Parser::projection)
+    }
+}

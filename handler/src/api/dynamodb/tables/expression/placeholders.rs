@@ -1,11 +1,9 @@
-//! A request's `#name` and `:value` placeholders, through which its expressions are parsed.
+//! A request's `#name` and `:value` placeholders, and which of them its expressions use.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::lexer::is_word_byte;
-use super::parser::{Parser, parse};
-use super::{Condition, Projection, Update};
 use crate::api::aws::Error;
 use crate::api::dynamodb::tables::value::{Input, Value};
 
@@ -33,19 +31,6 @@ impl Placeholders {
         })?;
         let values = read(VALUES, ':', values, |value| value.0.map(Rc::new))?;
         Ok(Self { names, values, substituted_bytes: 0 })
-    }
-
-    /// Parses a condition, which errors will call `member`.
-    pub fn condition(&mut self, member: &str, text: &str) -> Result<Condition, Error> {
-        parse(member, text, self, Parser::condition)
-    }
-
-    pub fn update(&mut self, text: &str) -> Result<Update, Error> {
-        parse("UpdateExpression", text, self, Parser::update)
-    }
-
-    pub fn projection(&mut self, text: &str) -> Result<Projection, Error> {
-        parse("ProjectionExpression", text, self, Parser::projection)
     }
 
     /// Refuses placeholders that no expression has used.

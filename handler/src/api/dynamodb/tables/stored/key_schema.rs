@@ -1,11 +1,11 @@
 //! The key of a table or an index, and the rules that its values must meet.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::keys::Place;
-use crate::api::aws::Error;
+use crate::api::aws::{Error, choice};
 use crate::api::dynamodb::tables::value::{Item, Type, Value};
+use crate::catalog::changes::KeyNames;
 
 const MAX_PARTITION_BYTES: usize = 2048;
 pub const MAX_SORT_BYTES: usize = 1024;
@@ -14,7 +14,26 @@ pub const KEY_MISMATCH: &str = "The provided key element does not match the sche
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attribute {
     pub name: String,
-    pub kind: Type,
+    pub kind: ScalarType,
+}
+
+choice! {
+    /// The types that a key may have.
+    pub enum ScalarType {
+        B = "B",
+        N = "N",
+        S = "S",
+    }
+}
+
+impl From<ScalarType> for Type {
+    fn from(kind: ScalarType) -> Self {
+        match kind {
+            ScalarType::B => Self::B,
+            ScalarType::N => Self::N,
+            ScalarType::S => Self::S,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,10 +59,11 @@ impl KeySchema {
         self.attributes().any(|attribute| attribute.name == name)
     }
 
-    /// The `KeySchema` member of descriptions.
-    pub fn describe(&self) -> serde_json::Value {
-        let elements = self.attributes().zip(["HASH", "RANGE"]);
-        elements.map(|(attribute, role)| json!({"AttributeName": attribute.name, "KeyType": role})).collect()
+    pub fn names(&self) -> KeyNames {
+        KeyNames {
+            partition: self.partition.name.clone(),
+            sort: self.sort.as_ref().map(|sort| sort.name.clone()),
+        }
     }
 
     /// The attributes of `item` that belong to this key.
@@ -150,7 +170,7 @@ impl KeySchema {
 
     fn fault(&self, attribute: &Attribute, value: &Value) -> Option<Fault> {
         match value.size_bytes() {
-            _ if value.kind() != attribute.kind => Some(Fault::WrongType),
+            _ if value.kind() != attribute.kind.into() => Some(Fault::WrongType),
             0 => Some(Fault::Empty),
             size_bytes => (size_bytes > self.max_bytes(attribute)).then_some(Fault::TooLong),
         }
@@ -166,6 +186,6 @@ fn not_valid(why: String) -> Error {
 }
 
 fn may_not_be_empty(attribute: &Attribute) -> String {
-    let kind = if attribute.kind == Type::B { "binary" } else { "string" };
+    let kind = if attribute.kind == ScalarType::B { "binary" } else { "string" };
     format!("The AttributeValue for a key attribute cannot contain an empty {kind} value.")
 }

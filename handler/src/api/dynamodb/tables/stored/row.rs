@@ -89,3 +89,8 @@ impl Row {
         })
     }
 }
+
+/// The size of an item that may not exist.
+pub fn size_bytes(row: Option<&Row>) -> usize {
+    row.map_or(0, Row::size_bytes)
+}

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::key_schema::{Attribute, KeySchema};
 use super::keys::{self, Place};
 use super::row::Row;
-use crate::api::aws::{Class, Error};
-use crate::api::dynamodb::tables::control::definition::Capacity;
-use crate::api::dynamodb::tables::control::ttl::Ttl;
+use super::throughput::Throughput;
+use super::ttl::Ttl;
+use crate::api::aws::{Class, Error, choice};
 use crate::base::Env;
 use crate::base::keyspace::Key;
 use crate::base::store::{StoreError, Tx};
-use crate::catalog::changes::{ACCOUNT_ID, StreamRef};
+use crate::catalog::changes::StreamRef;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Table {
@@ -34,8 +34,8 @@ pub struct Table {
     pub on_demand: bool,
     /// When it last came to be billed so, if ever.
     pub on_demand_at_ms: Option<u64>,
-    pub capacity: Capacity,
-    pub class: Option<String>,
+    pub capacity: Throughput,
+    pub class: Option<TableClass>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,7 +47,14 @@ pub struct Index {
     pub projected: Projected,
     /// Writes keep it up to date already, but older items may still be missing from it.
     pub backfilling: bool,
-    pub capacity: Capacity,
+    pub capacity: Throughput,
+}
+
+choice! {
+    pub enum TableClass {
+        Standard = "STANDARD",
+        StandardInfrequentAccess = "STANDARD_INFREQUENT_ACCESS",
+    }
 }
 
 /// What an index shows of an item, besides the keys.
@@ -65,10 +72,6 @@ pub struct Entry<'a> {
     pub row: Cow<'a, Row>,
 }
 
-pub fn arn(region: &str, name: &str) -> String {
-    format!("arn:aws:dynamodb:{region}:{ACCOUNT_ID}:table/{name}")
-}
-
 /// How operations on items say that a table does not exist.
 fn not_found() -> Error {
     Error::new(Class::ResourceNotFound, "Requested resource not found")
@@ -76,27 +79,27 @@ fn not_found() -> Error {
 
 impl Table {
     /// The durable table, for reading its items.
-    pub fn read(env: &Env, name: &str) -> Result<Self, Error> {
+    pub fn get_durable(env: &Env, name: &str) -> Result<Self, Error> {
         env.store.get_json(&keys::table(name))?.ok_or_else(not_found)
     }
 
     /// The table, for changing its items.
-    pub fn join(tx: &mut Tx, name: &str) -> Result<Self, Error> {
+    pub fn get(tx: &mut Tx, name: &str) -> Result<Self, Error> {
         Self::find(tx, name)?.ok_or_else(not_found)
     }
 
     /// Each of the named tables, for changing their items.
-    pub fn join_all<'a>(
+    pub fn get_all<'a>(
         tx: &mut Tx,
         names: impl Iterator<Item = &'a str>,
     ) -> Result<BTreeMap<&'a str, Self>, Error> {
         let named: BTreeMap<&str, Key> = names.map(|name| (name, keys::table(name))).collect();
         tx.prefetch(&named.values().map(|key| &**key).collect::<Vec<_>>())?;
-        named.into_keys().map(|name| Ok((name, Self::join(tx, name)?))).collect()
+        named.into_keys().map(|name| Ok((name, Self::get(tx, name)?))).collect()
     }
 
-    /// The table, for an operation on the table itself.
-    pub fn open(tx: &mut Tx, name: &str) -> Result<Self, Error> {
+    /// The table, for an operation on the table itself, whose error names it.
+    pub fn get_to_manage(tx: &mut Tx, name: &str) -> Result<Self, Error> {
         Self::find(tx, name)?.ok_or_else(|| {
             Error::new(
                 Class::ResourceNotFound,

@@ -58,7 +58,7 @@ impl<'de> Deserialize<'de> for Input<Value> {
 impl<'de> Deserialize<'de> for Input<Item> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let fault = OnceCell::new();
-        let item = Members(Reader { level: 1, fault: &fault }).deserialize(deserializer)?;
+        let item = MapReader(Reader { level: 1, fault: &fault }).deserialize(deserializer)?;
         Ok(Self(fault.into_inner().map_or(Ok(item.unwrap_or_default()), Err)))
     }
 }
@@ -100,7 +100,7 @@ impl Reader<'_> {
                 false => self.refuse_parameter("Null attribute value types must have the value of true"),
             }),
             Type::L => map.next_value_seed(Elements(inner))?.map(Value::List),
-            Type::M => map.next_value_seed(Members(inner))?.map(Value::Map),
+            Type::M => map.next_value_seed(MapReader(inner))?.map(Value::Map),
         })
     }
 
@@ -213,9 +213,9 @@ impl<'de> Visitor<'de> for Elements<'_> {
 }
 
 /// Reads a map's members, or `null`.
-struct Members<'a>(Reader<'a>);
+struct MapReader<'a>(Reader<'a>);
 
-impl<'de> DeserializeSeed<'de> for Members<'_> {
+impl<'de> DeserializeSeed<'de> for MapReader<'_> {
     type Value = Option<Item>;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
@@ -223,7 +223,7 @@ impl<'de> DeserializeSeed<'de> for Members<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Members<'_> {
+impl<'de> Visitor<'de> for MapReader<'_> {
     type Value = Option<Item>;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {

@@ -10,7 +10,6 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 pub use json::{Input, TOO_DEEP};
 pub use number::Number;
-use serde::{Deserialize, Serialize};
 
 /// How deep values nest. An item's own attributes are at level 1.
 pub const MAX_LEVELS: usize = 32;
@@ -33,8 +32,7 @@ pub enum Value {
 }
 
 /// The types, by their names on the wire.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Type {
     S,
     N,

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
+use crate::catalog::changes::number_size;
+
 const MAX_DIGITS: u32 = 38;
 /// The powers of ten that a number's first digit may stand for.
 const MAGNITUDES: std::ops::RangeInclusive<i64> = -130..=125;
@@ -69,7 +71,7 @@ impl Number {
     pub fn size_bytes(self) -> usize {
         let count = self.digit_count();
         let fraction = (-self.exponent).clamp(0, count);
-        (1 + (count - fraction + 1) / 2 + (fraction + 1) / 2) as usize + usize::from(self.negative)
+        number_size::decimal(count as u32, fraction as u32, self.negative)
     }
 
     /// A number of seconds as whole milliseconds, rounded down, unless it is negative or too large.
@@ -242,6 +244,12 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn an_integer_has_the_same_size_in_a_table_and_in_a_feed(digits: u32, zeros in 0u32..10) {
+            let integer = u64::from(digits) * 10u64.pow(zeros);
+            prop_assert_eq!(number(&integer.to_string()).size_bytes(), number_size::integer(integer));
+        }
+
         #[test]
         fn arithmetic_and_order_agree_with_integers(a: i32, b: i32, shift in 0u32..20, scale in -100i32..90) {
             let (a, b) = (i128::from(a) * 10i128.pow(shift), i128::from(b));

@@ -1,6 +1,13 @@
 //! Writes answers. Stored items are JSON already, and go in unparsed.
+//!
+//! `serde_json`'s `RawValue` would do the same, but safe code can make one only by checking every byte.
 
 use serde::Serialize;
+
+use crate::api::aws::Error;
+
+/// The body of a successful answer, or the error.
+pub type Answer = Result<Vec<u8>, Error>;
 
 /// A JSON object under construction.
 #[derive(Default)]

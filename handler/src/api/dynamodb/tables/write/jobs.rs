@@ -7,12 +7,12 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::action::Change;
+use super::change::Change;
 use crate::api::dynamodb::tables::consumed::Consumed;
-use crate::api::dynamodb::tables::control::ttl::Ttl;
 use crate::api::dynamodb::tables::stored::keys::{self, Place, Subject};
 use crate::api::dynamodb::tables::stored::row::Row;
 use crate::api::dynamodb::tables::stored::table::Table;
+use crate::api::dynamodb::tables::stored::ttl::Ttl;
 use crate::base::due::Progress;
 use crate::base::store::{Entry, Scan, StoreError, Tx};
 use crate::base::{Env, ids, limits, usage};

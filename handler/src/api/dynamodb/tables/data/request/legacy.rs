@@ -5,18 +5,44 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use crate::api::aws::Error;
+use crate::api::aws::{Constraints, Error, Named, choice};
 use crate::api::dynamodb::tables::expression::{
     Action, Comparator, Condition, Operand, Path, Projection, Term, Update,
 };
 use crate::api::dynamodb::tables::value::{Input, Type, Value};
-use crate::api::dynamodb::tables::wire::input::Checks;
 
-#[rustfmt::skip]
-const OPERATORS: [&str; 13] = [
-    "IN", "NULL", "BETWEEN", "LT", "NOT_CONTAINS", "EQ", "GT", "NOT_NULL", "NE", "LE", "BEGINS_WITH", "GE",
-    "CONTAINS",
-];
+choice! {
+    enum Operator {
+        In = "IN",
+        Null = "NULL",
+        Between = "BETWEEN",
+        Lt = "LT",
+        NotContains = "NOT_CONTAINS",
+        Eq = "EQ",
+        Gt = "GT",
+        NotNull = "NOT_NULL",
+        Ne = "NE",
+        Le = "LE",
+        BeginsWith = "BEGINS_WITH",
+        Ge = "GE",
+        Contains = "CONTAINS",
+    }
+}
+
+choice! {
+    pub enum ConditionalOperator {
+        And = "AND",
+        Or = "OR",
+    }
+}
+
+choice! {
+    enum UpdateAction {
+        Add = "ADD",
+        Put = "PUT",
+        Delete = "DELETE",
+    }
+}
 
 /// `Expected`, `KeyConditions`, `QueryFilter` or `ScanFilter`.
 pub type Tests = BTreeMap<String, Test>;
@@ -26,7 +52,7 @@ pub type Updates = BTreeMap<String, AttributeUpdate>;
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Test {
-    comparison_operator: Option<String>,
+    comparison_operator: Option<Named<Operator>>,
     attribute_value_list: Option<Vec<Input<Value>>>,
     /// Only `Expected` has this member and the next.
     value: Option<Input<Value>>,
@@ -37,24 +63,26 @@ pub struct Test {
 #[serde(rename_all = "PascalCase")]
 pub struct AttributeUpdate {
     value: Option<Input<Value>>,
-    action: Option<String>,
+    action: Option<Named<UpdateAction>>,
 }
 
 pub fn condition(
-    checks: &mut Checks,
+    checks: &mut Constraints,
     member: &str,
     tests: Tests,
-    joined_by: Option<&str>,
+    joined_by: Option<ConditionalOperator>,
 ) -> Result<Option<Condition>, Error> {
-    for (name, test) in &tests {
-        checks.within(format_args!("{member}.{name}.member"), |checks| {
-            let operator = test.comparison_operator.as_deref();
-            checks.one_of("comparisonOperator", operator, &OPERATORS);
+    let check = |(name, mut test): (String, Test)| {
+        let operator = checks.within(format_args!("{member}.{name}.member"), |checks| {
+            let named = test.comparison_operator.take();
             if member != "expected" {
-                checks.present("comparisonOperator", operator);
+                checks.present("comparisonOperator", named.as_ref());
             }
+            checks.choice("comparisonOperator", named)
         });
-    }
+        (name, operator, test)
+    };
+    let tests: Vec<_> = tests.into_iter().map(check).collect();
     checks.finish()?;
     if tests.is_empty() {
         return match joined_by {
@@ -64,35 +92,39 @@ pub fn condition(
             None => Ok(None),
         };
     }
-    let parts = tests.into_iter().map(|(name, test)| test.translate(name)).collect::<Result<_, _>>()?;
-    Ok(Some(if joined_by == Some("OR") { Condition::Any(parts) } else { Condition::All(parts) }))
+    let parts = tests
+        .into_iter()
+        .map(|(name, operator, test)| test.translate(name, operator))
+        .collect::<Result<_, _>>()?;
+    Ok(Some(if joined_by == Some(ConditionalOperator::Or) {
+        Condition::Any(parts)
+    } else {
+        Condition::All(parts)
+    }))
 }
 
 impl Test {
-    fn translate(self, name: String) -> Result<Condition, Error> {
+    fn translate(self, name: String, operator: Option<Operator>) -> Result<Condition, Error> {
         let refuse = |why: &str| Err(Error::invalid_parameter(format!("{why} for Attribute: {name}")));
-        let (operator, values) =
-            match (self.comparison_operator.as_deref(), self.exists, self.value, self.attribute_value_list) {
-                (_, _, Some(_), Some(_)) => {
-                    return refuse("Value and AttributeValueList cannot be used together");
-                }
-                (Some(_), Some(_), ..) => {
-                    return refuse("Exists and ComparisonOperator cannot be used together");
-                }
-                (Some(operator), None, value, list) => {
-                    (operator, list.unwrap_or_else(|| Vec::from_iter(value)))
-                }
-                (None, _, _, Some(_)) => {
-                    return refuse("AttributeValueList can only be used with a ComparisonOperator");
-                }
-                (None, Some(false), Some(_), _) => {
-                    return refuse("Value cannot be used when Exists is false");
-                }
-                (None, Some(false), None, _) => ("NULL", Vec::new()),
-                (None, _, Some(value), _) => ("EQ", vec![value]),
-                (None, Some(true), None, _) => return refuse("Value must be provided when Exists is true"),
-                (None, None, None, _) => return refuse("Value must be provided when Exists is null"),
-            };
+        let (operator, values) = match (operator, self.exists, self.value, self.attribute_value_list) {
+            (_, _, Some(_), Some(_)) => {
+                return refuse("Value and AttributeValueList cannot be used together");
+            }
+            (Some(_), Some(_), ..) => {
+                return refuse("Exists and ComparisonOperator cannot be used together");
+            }
+            (Some(operator), None, value, list) => (operator, list.unwrap_or_else(|| Vec::from_iter(value))),
+            (None, _, _, Some(_)) => {
+                return refuse("AttributeValueList can only be used with a ComparisonOperator");
+            }
+            (None, Some(false), Some(_), _) => {
+                return refuse("Value cannot be used when Exists is false");
+            }
+            (None, Some(false), None, _) => (Operator::Null, Vec::new()),
+            (None, _, Some(value), _) => (Operator::Eq, vec![value]),
+            (None, Some(true), None, _) => return refuse("Value must be provided when Exists is true"),
+            (None, None, None, _) => return refuse("Value must be provided when Exists is null"),
+        };
         let values: Vec<Rc<Value>> = values.into_iter().map(valid).collect::<Result<_, _>>()?;
         let condition = comparison(path(name)?, operator, &values).ok_or_else(|| {
             Error::invalid_parameter(format!(
@@ -104,33 +136,36 @@ impl Test {
 }
 
 /// `None` if the operator does not take that many values.
-fn comparison(path: Path, operator: &str, values: &[Rc<Value>]) -> Option<Condition> {
+fn comparison(path: Path, operator: Operator, values: &[Rc<Value>]) -> Option<Condition> {
     let (subject, operand) = (Operand::Path(path.clone()), |value: &Rc<Value>| Operand::Value(value.clone()));
     Some(match (operator, values) {
-        ("NULL", []) => Condition::NotExists(path),
-        ("NOT_NULL", []) => Condition::Exists(path),
-        ("IN", [_, ..]) => Condition::In(subject, values.iter().map(operand).collect()),
-        ("BETWEEN", [low, high]) => Condition::Between(subject, operand(low), operand(high)),
-        ("BEGINS_WITH", [prefix]) => Condition::BeginsWith(subject, operand(prefix)),
-        ("CONTAINS", [part]) => Condition::Contains(subject, operand(part)),
-        ("NOT_CONTAINS", [part]) => {
+        (Operator::Null, []) => Condition::NotExists(path),
+        (Operator::NotNull, []) => Condition::Exists(path),
+        (Operator::In, [_, ..]) => Condition::In(subject, values.iter().map(operand).collect()),
+        (Operator::Between, [low, high]) => Condition::Between(subject, operand(low), operand(high)),
+        (Operator::BeginsWith, [prefix]) => Condition::BeginsWith(subject, operand(prefix)),
+        (Operator::Contains, [part]) => Condition::Contains(subject, operand(part)),
+        (Operator::NotContains, [part]) => {
             let lacks = Condition::Not(Box::new(Condition::Contains(subject, operand(part))));
             Condition::All(vec![Condition::Exists(path), lacks])
         }
-        (_, [value]) => {
-            let mut comparators = ["EQ", "NE", "LT", "LE", "GT", "GE"].into_iter().zip(Comparator::SYMBOLS);
-            let (_, (_, comparator)) = comparators.find(|(name, _)| *name == operator)?;
-            Condition::Compare(subject, comparator, operand(value))
-        }
+        (Operator::Eq, [value]) => Condition::Compare(subject, Comparator::Equal, operand(value)),
+        (Operator::Ne, [value]) => Condition::Compare(subject, Comparator::NotEqual, operand(value)),
+        (Operator::Lt, [value]) => Condition::Compare(subject, Comparator::Less, operand(value)),
+        (Operator::Le, [value]) => Condition::Compare(subject, Comparator::LessOrEqual, operand(value)),
+        (Operator::Gt, [value]) => Condition::Compare(subject, Comparator::Greater, operand(value)),
+        (Operator::Ge, [value]) => Condition::Compare(subject, Comparator::GreaterOrEqual, operand(value)),
         _ => return None,
     })
 }
 
-fn check_operands(operator: &str, values: &[Rc<Value>]) -> Result<(), Error> {
+fn check_operands(operator: Operator, values: &[Rc<Value>]) -> Result<(), Error> {
     let takes = |kind: Type| match operator {
-        "EQ" | "NE" => true,
-        "BEGINS_WITH" => matches!(kind, Type::S | Type::B),
-        "CONTAINS" | "NOT_CONTAINS" => kind.is_ordered() || matches!(kind, Type::Bool | Type::Null),
+        Operator::Eq | Operator::Ne => true,
+        Operator::BeginsWith => matches!(kind, Type::S | Type::B),
+        Operator::Contains | Operator::NotContains => {
+            kind.is_ordered() || matches!(kind, Type::Bool | Type::Null)
+        }
         _ => kind.is_ordered(),
     };
     if let Some(kind) = values.iter().map(|value| value.kind()).find(|kind| !takes(*kind)) {
@@ -143,7 +178,7 @@ fn check_operands(operator: &str, values: &[Rc<Value>]) -> Result<(), Error> {
             "AttributeValues inside AttributeValueList must be of same type",
         ));
     }
-    if operator == "BETWEEN" && !values.is_sorted() {
+    if operator == Operator::Between && !values.is_sorted() {
         return Err(Error::validation(
             "The BETWEEN condition was provided a range where the lower bound is greater than the upper bound",
         ));
@@ -151,27 +186,29 @@ fn check_operands(operator: &str, values: &[Rc<Value>]) -> Result<(), Error> {
     Ok(())
 }
 
-pub fn update(checks: &mut Checks, updates: Updates) -> Result<Update, Error> {
-    for (name, update) in &updates {
-        let member = format!("attributeUpdates.{name}.member.action");
-        checks.one_of(&member, update.action.as_deref(), &["ADD", "PUT", "DELETE"]);
-    }
+pub fn update(checks: &mut Constraints, updates: Updates) -> Result<Update, Error> {
+    let check = |(name, mut update): (String, AttributeUpdate)| {
+        let action = checks.choice(&format!("attributeUpdates.{name}.member.action"), update.action.take());
+        (name, action, update)
+    };
+    let updates: Vec<_> = updates.into_iter().map(check).collect();
     checks.finish()?;
-    let actions = updates.into_iter().map(|(name, update)| Ok((path(name)?, update.translate()?)));
+    let actions =
+        updates.into_iter().map(|(name, action, update)| Ok((path(name)?, update.translate(action)?)));
     actions.collect::<Result<_, _>>().map(Update::new)
 }
 
 impl AttributeUpdate {
-    fn translate(self) -> Result<Action, Error> {
+    fn translate(self, action: Option<UpdateAction>) -> Result<Action, Error> {
         let refuse = |why: String| Err(Error::invalid_parameter(why));
-        match (self.action.as_deref(), self.value.map(valid).transpose()?) {
-            (Some("DELETE"), None) => Ok(Action::Remove),
+        match (action, self.value.map(valid).transpose()?) {
+            (Some(UpdateAction::Delete), None) => Ok(Action::Remove),
             (_, None) => refuse("Only DELETE action is allowed when no attribute value is specified".into()),
-            (Some("DELETE"), Some(value)) => match value.kind() {
+            (Some(UpdateAction::Delete), Some(value)) => match value.kind() {
                 kind if kind.is_set() => Ok(Action::Delete(value)),
                 kind => refuse(format!("DELETE action with value is not supported for the type {kind}")),
             },
-            (Some("ADD"), Some(value)) => match value.kind() {
+            (Some(UpdateAction::Add), Some(value)) => match value.kind() {
                 Type::N | Type::L | Type::Ss | Type::Ns | Type::Bs => Ok(Action::Add(value)),
                 kind => refuse(format!("ADD action is not supported for the type {kind}")),
             },
