@@ -15,7 +15,7 @@ type Work = fn(&Env, &mut Tx, &[u8]) -> Result<Progress, StoreError>;
 
 const TASKS: [(Task, Work); 7] = [
     (log::RECLAIM, log::reclaim),
-    (usage::PRUNE, |env, tx, _| usage::prune(env, tx)),
+    (usage::PRUNE, usage::prune),
     (deletion::PURGE_STREAM, deletion::purge_stream),
     (deletion::PURGE_BASIN, deletion::purge_basin),
     (empty_check::TASK, delete_on_empty::run),

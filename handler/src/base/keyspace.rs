@@ -26,7 +26,7 @@ pub enum Space {
 
     /// Basins, streams and tokens. `catalog::streams::keys` lays out the rest.
     S2 = b'S',
-    /// Tables, items and indexes. `api::dynamodb::tables` lays out the rest.
+    /// Tables, items and indexes. `api::dynamodb::tables::stored::keys` lays out the rest.
     DynamoDb = b'D',
     /// The change streams of tables. `catalog::changes::keys` lays out the rest.
     ChangeStreams = b'C',

@@ -72,5 +72,7 @@ pub const SWEEP_REQUEST_MS: u64 = 5_000;
 
 /// How long usage counts are kept.
 pub const USAGE_DAYS: u64 = 40;
+/// How long the totals of a deleted table, index or basin are kept, so that their last counts can arrive.
+pub const USAGE_SETTLE_MS: u64 = 60 * 60 * 1000;
 /// The longest range that `/v1/metrics` takes.
 pub const METRICS_RANGE_DAYS: u64 = 31;

@@ -99,13 +99,36 @@ pub fn totals(env: &Env, subject: u64) -> Result<Vec<(String, i64)>, StoreError>
     Ok(totals)
 }
 
-/// Drops the totals of a subject that is being deleted.
+/// Has the sweep drop the totals of a subject that is being deleted.
+///
+/// Counts reach the store later than the commits that made them, and one that came after the drop would
+/// bring its total back for good. So the drop waits for them.
 pub fn forget_totals(tx: &mut Tx, subject: u64) {
-    tx.delete_range(totals_key(subject).range());
+    forget_total(tx, subject, "");
 }
 
-/// The task that drops the counts of days long past, and then waits for more.
-pub fn prune(env: &Env, tx: &mut Tx) -> Result<Progress, StoreError> {
+/// As `forget_totals`, for the one total of that name.
+pub fn forget_total(tx: &mut Tx, subject: u64, name: &str) {
+    let due_ms = tx.now_ms().saturating_add(limits::USAGE_SETTLE_MS);
+    PRUNE.schedule(tx, due_ms, &[&subject.to_be_bytes(), name.as_bytes()].concat());
+}
+
+/// The task that drops counts: a subject's total by name, all its totals, or with no subject the oldest days.
+pub fn prune(env: &Env, tx: &mut Tx, subject_and_name: &[u8]) -> Result<Progress, StoreError> {
+    if subject_and_name.is_empty() {
+        return prune_days(env, tx);
+    }
+    let mut fields = Fields::of("task", subject_and_name);
+    let totals = totals_key(fields.number()?);
+    match fields.rest() {
+        [] => tx.delete_range(totals.range()),
+        name => tx.delete(totals.bytes(name)),
+    }
+    Ok(Progress::Done)
+}
+
+/// Drops the counts of days long past, and then waits for more.
+fn prune_days(env: &Env, tx: &mut Tx) -> Result<Progress, StoreError> {
     let old = Range::new(day_key(0), day_key((tx.now_ms() / DAY_MS).saturating_sub(limits::USAGE_DAYS)));
     let entries = env.store.scan(&old.clone().first(PAGE_ENTRIES))?;
     if let Some(last) = entries.get(PAGE_ENTRIES as usize - 1) {
@@ -117,7 +140,7 @@ pub fn prune(env: &Env, tx: &mut Tx) -> Result<Progress, StoreError> {
     Ok(Progress::Done)
 }
 
-/// Makes sure that `prune` runs when tomorrow ends. Whoever makes a subject calls this; a day's calls share a task.
+/// Makes sure that `prune_days` runs when tomorrow ends. Whoever makes a subject calls this; a day's calls share a task.
 pub fn keep_pruned(tx: &mut Tx) {
     PRUNE.schedule(tx, (tx.now_ms() / DAY_MS + 2).saturating_mul(DAY_MS), &[]);
 }

@@ -1,5 +1,6 @@
 //! Tables themselves: creating, describing, updating, listing, tagging and deleting them.
 
+use handler::limits::USAGE_SETTLE_MS;
 use serde_json::{Value, json};
 
 use crate::client::*;
@@ -180,6 +181,7 @@ fn a_deleted_table_frees_its_name_at_once_and_its_space_later() {
     server.ok("CreateTable", definition("pk:S", more));
     assert_eq!(server.ok("Scan", json!({}))["Count"], 0);
     server.sweep();
+    server.pass(USAGE_SETTLE_MS);
     assert_eq!(server.stored(), empty);
 }
 

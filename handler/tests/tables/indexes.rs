@@ -1,5 +1,6 @@
 //! Secondary indexes: what they hold, how they are read, and adding and dropping one.
 
+use handler::limits::USAGE_SETTLE_MS;
 use serde_json::{Value, json};
 
 use crate::client::*;
@@ -127,7 +128,7 @@ fn a_new_index_is_backfilled_while_writes_go_on() {
 
 #[test]
 fn a_dropped_index_leaves_nothing_behind_even_in_mid_backfill() {
-    let server = Server::simple();
+    let server = Server::with_table("pk:S", json!({"StreamSpecification": null}));
     (0..300).for_each(|key| server.put(json!({"pk": key.to_string(), "g": "a"})));
     let before = server.stored();
     for slices in [1, 5] {
@@ -135,7 +136,7 @@ fn a_dropped_index_leaves_nothing_behind_even_in_mid_backfill() {
         (0..slices).for_each(|_| server.sweep_once());
         server.ok("UpdateTable", json!({"GlobalSecondaryIndexUpdates": [{"Delete": {"IndexName": "late"}}]}));
         server.refuses("Scan", json!({"IndexName": "late"}), "does not have the specified index");
-        server.sweep();
+        server.pass(USAGE_SETTLE_MS);
         assert_eq!(server.stored(), before);
         assert_eq!(server.describe()["AttributeDefinitions"], attributes("pk:S"));
     }

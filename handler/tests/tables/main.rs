@@ -6,6 +6,7 @@ mod conditions;
 mod definitions;
 mod indexes;
 mod items;
+mod late_counts;
 mod legacy;
 mod pages;
 mod records;

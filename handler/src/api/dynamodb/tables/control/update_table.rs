@@ -10,7 +10,7 @@ use super::definition::{
 use super::description::{self, Status};
 use crate::api::aws::{Class, Constraints, Error, Named};
 use crate::api::dynamodb::tables::stored::key_schema::Attribute;
-use crate::api::dynamodb::tables::stored::sizes::Sizes;
+use crate::api::dynamodb::tables::stored::sizes::{self, Sizes};
 use crate::api::dynamodb::tables::stored::table::{Table, TableClass};
 use crate::api::dynamodb::tables::stored::throughput::Throughput;
 use crate::api::dynamodb::tables::wire::input::{self, refuse_unsupported};
@@ -227,6 +227,7 @@ impl IndexChange {
             }
             Self::Delete(name) => {
                 let index = table.indexes.remove(position(name)?);
+                sizes::forget_index(tx, table, index.id);
                 jobs::start(tx, table, Work::PurgeIndex { index_id: index.id })?;
             }
         }

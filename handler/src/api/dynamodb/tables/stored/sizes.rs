@@ -48,6 +48,13 @@ pub fn count(tx: &mut Tx, table: &Table, id: u64, old: Option<&Row>, new: Option
     }
 }
 
+/// Drops the counts of an index that is deleted from a table that stays.
+pub fn forget_index(tx: &mut Tx, table: &Table, index_id: u64) {
+    for counter in [ITEMS, BYTES] {
+        usage::forget_total(tx, table.id, &name(counter, index_id));
+    }
+}
+
 fn name(counter: &str, id: u64) -> String {
     format!("{counter}{id}")
 }
