@@ -1,6 +1,8 @@
 //! What the handler and our host both know of a request: which protocol it speaks, and how that refuses.
 
 mod class;
+pub mod header_lines;
+pub mod hints;
 mod protocol;
 mod refusal;
 

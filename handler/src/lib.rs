@@ -13,10 +13,16 @@ mod catalog;
 pub mod log;
 
 pub use api::http::exchange;
-pub use app::router::handle;
+pub use app::blocking::handle;
 #[cfg(not(target_arch = "wasm32"))]
 pub use app::testing;
 pub use base::{Clock, Env, Settings, SettingsError, limits, store};
+
+/// Answers requests without blocking: a wait is a value, and a waiting request is a small state.
+pub mod steps {
+    pub use crate::api::http::step::{Head, Step, Until, Wait, Wake};
+    pub use crate::app::steps::{Parked, begin, begin_together, resume};
+}
 
 /// The S2 API.
 pub mod s2 {

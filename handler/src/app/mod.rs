@@ -1,10 +1,12 @@
 //! The whole server: the only layer that knows every protocol.
 
 mod admin;
+pub mod blocking;
 #[cfg(target_arch = "wasm32")]
 mod component;
 mod console;
-pub mod router;
+mod router;
+pub mod steps;
 pub mod sweep;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;

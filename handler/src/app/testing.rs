@@ -85,7 +85,7 @@ pub fn call<B: AsRef<[u8]>>(env: &Env, request: http::Request<B>) -> http::Respo
     let path = parts.uri.path_and_query().map_or("/", |path| path.as_str());
     let (request, mut body) = (Request::new(parts.method, authority, path, parts.headers), body.as_ref());
 
-    let response = super::router::handle(env, &request, &mut body);
+    let response = super::blocking::handle(env, &request, &mut body);
     let mut answer = http::Response::new(Vec::new());
     (*answer.status_mut(), *answer.headers_mut()) = (response.status, response.headers);
     match response.content {

@@ -1,4 +1,4 @@
-//! What one request runs against: the store, the clock and the settings.
+//! What a request runs against: the store, the clock and the settings.
 
 use std::cell::{Cell, RefCell};
 
@@ -12,7 +12,7 @@ pub struct Env<'a> {
     pub clock: &'a dyn Clock,
     pub settings: &'a Settings,
     /// When waiting must end, by the monotonic clock, if the platform caps a request's time.
-    wind_up_at_ms: Option<u64>,
+    pub(crate) wind_up_at_ms: Cell<Option<u64>>,
     clock_lead_ms: Cell<u64>,
     pub(crate) usage: RefCell<Tally>,
 }
@@ -24,6 +24,7 @@ impl<'a> Env<'a> {
             let cap_ms = u64::from(secs) * 1000;
             clock.monotonic_ms() + cap_ms - limits::WIND_UP_MS.min(cap_ms / 4)
         });
+        let wind_up_at_ms = Cell::new(wind_up_at_ms);
         Self { store, clock, settings, wind_up_at_ms, clock_lead_ms: Cell::new(0), usage: RefCell::default() }
     }
 
@@ -48,7 +49,7 @@ impl<'a> Env<'a> {
 
     /// How much longer this request may wait under `max_request_secs`. Without a cap, `u64::MAX`.
     pub fn time_left_ms(&self) -> u64 {
-        self.wind_up_at_ms.map_or(u64::MAX, |at_ms| at_ms.saturating_sub(self.clock.monotonic_ms()))
+        self.wind_up_at_ms.get().map_or(u64::MAX, |at_ms| at_ms.saturating_sub(self.clock.monotonic_ms()))
     }
 
     /// Whether a session or a long poll must end now, in a way that its client resumes from.

@@ -19,6 +19,8 @@ pub const DYNAMODB_BODY_BYTES: usize = 16 * MIB;
 pub const ZSTD_WINDOW_BYTES: u64 = 8 * MIB as u64;
 /// How much of an append session is read ahead, and about how much of it shares one commit.
 pub const APPEND_GROUP_BYTES: usize = 4 * MIB;
+/// The output after which one call that resumes many requests leaves the rest to the next.
+pub const RESUME_OUTPUT_BYTES: usize = MIB;
 /// Streams of an init file that share one commit.
 pub const APPLY_GROUP_STREAMS: usize = 128;
 /// How long an idle session goes without checking its token and, if it is a read, sending a heartbeat.

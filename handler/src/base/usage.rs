@@ -2,6 +2,7 @@
 //!
 //! Counts gather in the request and reach the store in one call, outside any transaction.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::due::{Progress, Task};
@@ -23,7 +24,7 @@ pub const STORAGE: &str = "storage";
 
 /// Counts that have not reached the store yet.
 #[derive(Default)]
-pub struct Tally(Vec<(Vec<u8>, i64)>);
+pub struct Tally(BTreeMap<Vec<u8>, i64>);
 
 impl Tally {
     /// Counts in the minute of `now_ms`. The name has no NUL.
@@ -31,25 +32,31 @@ impl Tally {
         let minute = now_ms / MINUTE_MS;
         let of_day = (minute % DAY_MINUTES) as u16;
         let key = day_key(minute / DAY_MINUTES).number(subject).bytes(name).bytes([0]);
-        self.0.push((key.bytes(of_day.to_be_bytes()).into(), delta));
+        self.add_at(key.bytes(of_day.to_be_bytes()).into(), delta);
     }
 
     /// Counts in a total that is kept for good.
     pub fn add_total(&mut self, subject: u64, name: &str, delta: i64) {
-        self.0.push((totals_key(subject).bytes(name).into(), delta));
+        self.add_at(totals_key(subject).bytes(name).into(), delta);
+    }
+
+    fn add_at(&mut self, key: Vec<u8>, delta: i64) {
+        let count = self.0.entry(key).or_default();
+        *count = count.saturating_add(delta);
     }
 }
 
 impl Env<'_> {
     pub(crate) fn add_usage(&self, tally: Tally) {
-        self.usage.borrow_mut().0.extend(tally.0);
+        let mut usage = self.usage.borrow_mut();
+        tally.0.into_iter().for_each(|(key, delta)| usage.add_at(key, delta));
     }
 
     /// Hands the counts so far to the store. A session calls this as it goes.
     pub(crate) fn flush_usage(&self) {
         let Tally(deltas) = self.usage.take();
         if !deltas.is_empty() {
-            self.store.count(&deltas);
+            self.store.count(&Vec::from_iter(deltas));
         }
     }
 }

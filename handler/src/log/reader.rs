@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::keys::{self, Summary};
 use super::{Head, LogId, Record, chunk};
-use crate::base::store::{Range, Scan, StoreError};
+use crate::base::store::{Range, Scan, StoreError, Value};
 use crate::base::{Env, limits};
 
 /// Index entries in one scan, when passing over expired chunks.
@@ -37,8 +37,17 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn open(env: &'a Env<'a>, id: LogId) -> Result<Self, ReadError> {
-        let value = env.store.get(&keys::head(id))?.ok_or(ReadError::Deleted)?;
-        Ok(Self { env, id, head: Head::decode(&value)? })
+        Self::at(env, id, env.store.get(&keys::head(id))?)
+    }
+
+    /// The log as of a durable value of its head.
+    pub(crate) fn at(env: &'a Env<'a>, id: LogId, head: Value) -> Result<Self, ReadError> {
+        Ok(Self { env, id, head: Head::decode(&head.ok_or(ReadError::Deleted)?)? })
+    }
+
+    /// The key to watch for a change to the log, and its value as this reader has it.
+    pub(crate) fn watched(&self) -> (Vec<u8>, Vec<u8>) {
+        (keys::head(self.id).into(), self.head.encode())
     }
 
     pub fn head(&self) -> &Head {
@@ -48,8 +57,8 @@ impl<'a> Reader<'a> {
     /// Waits for the head to change, at most `timeout_ms`, and moves to the new one.
     pub fn wait(&mut self, timeout_ms: u64) -> Result<(), ReadError> {
         let timeout_ms = u32::try_from(timeout_ms).unwrap_or(u32::MAX);
-        let value = self.env.store.watch(&keys::head(self.id), Some(&self.head.encode()), timeout_ms)?;
-        self.head = Head::decode(&value.ok_or(ReadError::Deleted)?)?;
+        let (key, seen) = self.watched();
+        *self = Self::at(self.env, self.id, self.env.store.watch(&key, Some(&seen), timeout_ms)?)?;
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Which browser pages may call: those served from this machine, and those in `cors_origins`.
 
 use http::header::{ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_ORIGIN, ORIGIN};
-use http::{HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 
 use super::exchange::{Request, Response};
 use super::loopback;
@@ -36,12 +36,10 @@ pub fn preflight(settings: &Settings, request: &Request) -> Option<Response<'sta
     })
 }
 
-/// Lets an admitted origin read the response.
-pub fn share<'a>(settings: &Settings, request: &Request, response: Response<'a>) -> Response<'a> {
-    let Some(origin) = admitted_origin(settings, request) else { return response };
+/// Lets an admitted origin read the response that has these headers.
+pub fn share(origin: HeaderValue, headers: &mut HeaderMap) {
     let exposed = "s2-provision-result, retry-after-ms, x-amzn-requestid, x-amz-crc32, date";
-    response
-        .with_header(ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone())
-        .with_static("access-control-expose-headers", exposed)
-        .with_static("vary", "origin")
+    headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+    headers.insert("access-control-expose-headers", HeaderValue::from_static(exposed));
+    headers.insert("vary", HeaderValue::from_static("origin"));
 }

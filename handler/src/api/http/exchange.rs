@@ -37,6 +37,11 @@ impl Request {
 pub trait Body {
     /// Appends the next piece to `buffer`, waiting at most `timeout_ms` for it.
     fn read(&mut self, buffer: &mut Vec<u8>, timeout_ms: u64) -> Arrival;
+
+    /// Hears that the whole body is about to be read, within these bounds. It may know the outcome already.
+    fn announce(&mut self, _max_bytes: usize, _timeout_ms: u64) -> Result<(), BodyError> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +78,7 @@ pub enum BodyError {
 pub fn read_body(env: &Env, body: &mut dyn Body, max_bytes: usize) -> Result<Vec<u8>, BodyError> {
     let mut buffer = Vec::new();
     let mut timeout_ms = limits::BODY_TIMEOUT_MS.min(env.time_left_ms());
+    body.announce(max_bytes, timeout_ms)?;
     let deadline_ms = env.clock.monotonic_ms() + timeout_ms;
     loop {
         match body.read(&mut buffer, timeout_ms) {

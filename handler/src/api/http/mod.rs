@@ -5,3 +5,4 @@ pub mod bearer;
 pub mod cors;
 pub mod exchange;
 mod loopback;
+pub mod step;

@@ -44,10 +44,10 @@ pub enum Media {
 }
 
 /// The headers that appends and reads share.
-pub struct RecordHeaders<'a> {
+pub struct RecordHeaders {
     /// `s2-stream-config`: what to create the stream with, if this request is the one to create it.
     pub config: PartialConfig,
-    pub key: Option<KeyText<'a>>,
+    pub key: Option<KeyText>,
 }
 
 impl<'a> Call<'a> {
@@ -62,7 +62,7 @@ impl<'a> Call<'a> {
         text.and_then(parse).map(Some).map_err(|reason| Error::bad_header(name, reason))
     }
 
-    pub fn record_headers(&self) -> Result<RecordHeaders<'a>> {
+    pub fn record_headers(&self) -> Result<RecordHeaders> {
         Ok(RecordHeaders {
             config: self.header("s2-stream-config", PartialConfig::from_header)?.unwrap_or_default(),
             key: self.header("s2-encryption-key", KeyText::from_header)?,

@@ -10,21 +10,25 @@ mod openapi;
 mod routes;
 pub mod wire;
 
-use super::http::exchange::{Body, Request, Response};
+pub use data::append::commit_together;
+pub use data::{Begun, Waiting};
+
+use self::routes::Run;
+use super::http::exchange::{Body, Request};
 use crate::base::Env;
 
-pub(crate) fn handle<'a>(env: &'a Env<'a>, request: &'a Request, body: &mut dyn Body) -> Response<'a> {
-    answer(env, request, body).unwrap_or_else(|error| error.response())
+pub fn begin(env: &Env, request: &Request, body: &mut dyn Body) -> Begun {
+    try_begin(env, request, body).unwrap_or_else(|error| error.response().into())
 }
 
-fn answer<'a>(
-    env: &'a Env<'a>,
-    request: &'a Request,
-    body: &mut dyn Body,
-) -> wire::error::Result<Response<'a>> {
+fn try_begin(env: &Env, request: &Request, body: &mut dyn Body) -> wire::error::Result<Begun> {
     let caller = access::Caller::authenticate(env, request)?;
     let (route, segments) = routes::find(request)?;
     caller.require_route(route.op)?;
     counters::request(env, route.op);
-    (route.run)(call::Call { env, request, caller, segments }, body)
+    let call = call::Call { env, request, caller, segments };
+    match route.run {
+        Run::Answer(answer) => answer(call, body).map(Begun::from),
+        Run::Begin(begin) => begin(call, body),
+    }
 }

@@ -6,11 +6,18 @@ use std::sync::LazyLock;
 use super::access::Op;
 use super::call::{Call, Segments};
 use super::control::{basins, locations, metrics, streams, tokens};
-use super::data::{append, read};
+use super::data::{self, Begun, read};
 use super::wire::error::{Code, Result};
 use crate::api::http::exchange::{Body, Request, Response};
 
-type Run = for<'a> fn(Call<'a>, &mut dyn Body) -> Result<Response<'a>>;
+type Answer = for<'a> fn(Call<'a>, &mut dyn Body) -> Result<Response<'a>>;
+type Begin = fn(Call, &mut dyn Body) -> Result<Begun>;
+
+pub enum Run {
+    Answer(Answer),
+    /// For a route that may wait, or share a commit.
+    Begin(Begin),
+}
 
 pub struct Route {
     pub method: &'static str,
@@ -21,13 +28,17 @@ pub struct Route {
     pub run: Run,
 }
 
-const fn route(method: &'static str, path: &'static str, op: Op, run: Run) -> Route {
-    Route { method, path, op, run }
+const fn route(method: &'static str, path: &'static str, op: Op, answer: Answer) -> Route {
+    Route { method, path, op, run: Run::Answer(answer) }
+}
+
+const fn records(method: &'static str, op: Op, begin: Begin) -> Route {
+    Route { method, path: "/streams/{stream}/records", op, run: Run::Begin(begin) }
 }
 
 pub const ROUTES: [Route; 24] = [
-    route("POST", "/streams/{stream}/records", Op::Append, append::append),
-    route("GET", "/streams/{stream}/records", Op::Read, read::read),
+    records("POST", Op::Append, data::begin_append),
+    records("GET", Op::Read, data::begin_read),
     route("GET", "/streams/{stream}/records/tail", Op::CheckTail, read::check_tail),
     route("GET", "/streams", Op::ListStreams, streams::list),
     route("POST", "/streams", Op::CreateStream, streams::create),

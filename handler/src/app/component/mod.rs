@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code, reason = "the generated bindings need it")]
 
+mod steps;
 mod store;
 mod transport;
 
@@ -11,8 +12,8 @@ use tailrace_front::{Protocol, Refusal};
 use wasip2::clocks::{monotonic_clock, wall_clock};
 use wasip2::http::types::{IncomingRequest, ResponseOutparam};
 
-use super::router;
-use crate::api::http::exchange::Request;
+use super::{blocking, router};
+use crate::api::http::exchange::{Request, Response};
 use crate::base::{Clock, Env, Settings};
 
 mod bindings {
@@ -31,18 +32,28 @@ wasip2::http::proxy::export!(Component);
 impl wasip2::exports::http::incoming_handler::Guest for Component {
     fn handle(incoming: IncomingRequest, outparam: ResponseOutparam) {
         let (request, mut body) = transport::receive(incoming);
-        let protocol = request.as_ref().map_or(Protocol::Own, Request::protocol);
-        let refusal = match (settings(), request) {
-            (Ok(settings), Some(request)) => {
-                let env = Env::new(&store::Imported, &WasiClock, settings);
-                let response = router::handle(&env, &request, &mut body);
-                return transport::respond(outparam, response, &mut body);
+        match accept(request) {
+            Ok(request) => {
+                let env = env();
+                transport::respond(outparam, blocking::handle(&env, &request, &mut body), &mut body);
             }
-            (Err(error), _) => Refusal::BadSettings(error.clone()),
-            (_, None) => Refusal::BadHead,
-        };
-        transport::respond(outparam, router::refuse(refusal, protocol), &mut body);
+            Err(refusal) => transport::respond(outparam, refusal, &mut body),
+        }
     }
+}
+
+/// Passes a request that is valid HTTP, provided that the settings are valid too.
+fn accept(request: Option<Request>) -> Result<Request, Response<'static>> {
+    let protocol = request.as_ref().map_or(Protocol::Own, Request::protocol);
+    let request = match settings() {
+        Ok(_) => request.ok_or(Refusal::BadHead),
+        Err(error) => Err(Refusal::BadSettings(error.clone())),
+    };
+    request.map_err(|refusal| router::refuse(refusal, protocol))
+}
+
+fn env() -> Env<'static> {
+    Env::new(&store::Imported, &WasiClock, settings().as_ref().expect("`accept` has passed the settings"))
 }
 
 fn settings() -> &'static Result<Settings, String> {

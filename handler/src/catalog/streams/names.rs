@@ -106,7 +106,7 @@ name!(TokenId, TOKEN_ID);
 name!(LocationName, LOCATION);
 
 /// A stream's name together with its basin's.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Address {
     pub basin: BasinName,
     pub stream: StreamName,

@@ -6,6 +6,7 @@ mod token;
 
 pub use op::Op;
 pub use scope::{Resources, Scope};
+use serde::{Deserialize, Serialize};
 pub use token::{Token, digest};
 
 use self::op::Ops;
@@ -24,16 +25,34 @@ pub struct Caller {
     ops: Ops,
 }
 
+/// What a waiting request keeps of its caller: the digest of its token, unless it is root.
+#[derive(Serialize, Deserialize)]
+pub struct Credential(Option<String>);
+
+impl Credential {
+    /// Fails once the token has expired or been revoked.
+    pub fn caller(&self, env: &Env) -> Result<Caller> {
+        Ok(Caller::with(self.0.as_ref().map(|digest| find_valid(env, digest)).transpose()?))
+    }
+}
+
 impl Caller {
+    fn with(token: Option<Token>) -> Self {
+        Self { ops: token.as_ref().map_or(Ops::ALL, |token| token.scope.ops()), token: token.map(Box::new) }
+    }
+
+    pub fn credential(&self) -> Credential {
+        Credential(self.token.as_ref().map(|token| token.digest.clone()))
+    }
+
     /// A token is found by the digest of its secret, so the time that takes says nothing of any secret.
     pub fn authenticate(env: &Env, request: &Request) -> Result<Self> {
         if bearer::is_root(env.settings, request) {
-            return Ok(Self { token: None, ops: Ops::ALL });
+            return Ok(Self::with(None));
         }
         let secret = bearer::token_of(request)
             .ok_or_else(|| Code::Authn.with("send an access token, as `Authorization: Bearer <token>`"))?;
-        let token = find_valid(env, &digest(secret))?;
-        Ok(Self { ops: token.scope.ops(), token: Some(Box::new(token)) })
+        Ok(Self::with(Some(find_valid(env, &digest(secret))?)))
     }
 
     /// For a request that has waited, since its token may have expired or been revoked.

@@ -7,6 +7,7 @@ use aegis::aegis256::Aegis256;
 use aes_gcm::{AeadInOut, Aes256Gcm, KeyInit};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
 
 use super::error::{Code, Error, Result};
 use crate::catalog::streams::Cipher;
@@ -21,14 +22,15 @@ const GCM_MAX_RECORDS: u64 = 1 << 32;
 const MAX_KEY_CHARS: usize = 44;
 
 /// The value of `s2-encryption-key`. Only a stream with a cipher looks into it.
-#[derive(Clone, Copy)]
-pub struct KeyText<'a>(&'a str);
+#[derive(Serialize, Deserialize)]
+pub struct KeyText(String);
 
-impl<'a> KeyText<'a> {
-    pub fn from_header(value: &'a str) -> Result<Self, String> {
+impl KeyText {
+    pub fn from_header(value: &str) -> Result<Self, String> {
         let text = value.trim();
         let fits = (1..=MAX_KEY_CHARS).contains(&text.len());
-        fits.then_some(Self(text)).ok_or_else(|| "expected 32 bytes in base64, at most 44 characters".into())
+        fits.then(|| Self(text.into()))
+            .ok_or_else(|| "expected 32 bytes in base64, at most 44 characters".into())
     }
 }
 
@@ -45,7 +47,7 @@ enum Key {
 
 impl StreamKey {
     /// Returns `None` for a stream without a cipher, whatever the key.
-    pub fn new(log: LogId, cipher: Option<Cipher>, text: Option<KeyText>) -> Result<Option<Self>> {
+    pub fn new(log: LogId, cipher: Option<Cipher>, text: Option<&KeyText>) -> Result<Option<Self>> {
         let Some(cipher) = cipher else { return Ok(None) };
         let refuse = |problem: &str, detail: &str| {
             Code::BadHeader.with(format!("{problem} for stream cipher '{}'{detail}", cipher.name()))
@@ -159,7 +161,7 @@ mod tests {
 
     fn key(cipher: Cipher, log: u64, byte: u8) -> StreamKey {
         let text = STANDARD.encode([byte; 32]);
-        StreamKey::new(LogId(log), Some(cipher), Some(KeyText(&text))).unwrap().unwrap()
+        StreamKey::new(LogId(log), Some(cipher), Some(&KeyText(text))).unwrap().unwrap()
     }
 
     #[test]

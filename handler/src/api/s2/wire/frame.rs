@@ -35,6 +35,12 @@ pub fn decode<'a>(input: &mut &'a [u8]) -> Result<Option<Cow<'a, [u8]>>, String>
     codec.expand(payload, MAX_LEN - 1).map(|payload| Some(payload.into()))
 }
 
+/// How long `input` must be for `decode` to take a frame off it, as far as that shows yet.
+pub(crate) fn needed_len(input: &[u8]) -> usize {
+    let len = |&[high, middle, low]: &[u8; LEN_BYTES]| u32::from_be_bytes([0, high, middle, low]) as usize;
+    LEN_BYTES + input.first_chunk().map(len).filter(|len| *len <= MAX_LEN).unwrap_or(0)
+}
+
 /// Starts a regular frame, whose payload the caller then writes.
 pub(crate) fn open(out: &mut Vec<u8>) {
     out.extend_from_slice(&[0; LEN_BYTES + 1]);
@@ -77,6 +83,7 @@ mod tests {
             for len in 0..bytes.len() {
                 let mut input = &bytes[..len];
                 prop_assert_eq!((decode(&mut input), input.len()), (Ok(None), len));
+                prop_assert!((len + 1..=bytes.len()).contains(&needed_len(input)));
             }
             bytes.push(next);
             let mut input = &bytes[..];

@@ -16,7 +16,7 @@ use crate::api::http::exchange::Response;
 use crate::log::Position;
 
 /// How the bytes of a record stand in a JSON string.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Format {
     #[default]
     Raw,

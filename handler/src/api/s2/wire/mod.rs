@@ -8,14 +8,13 @@ pub mod frame;
 pub mod json;
 pub mod query;
 
-use crate::api::http::exchange::{Body, Response, Sink};
+use http::StatusCode;
 
-/// A streamed response that proxies must pass on as it comes.
-pub fn session<'a>(
-    content_type: &'static str,
-    run: impl FnOnce(&mut dyn Body, &mut dyn Sink) + 'a,
-) -> Response<'a> {
-    Response::streamed(content_type, run)
+use crate::api::http::exchange::Response;
+
+/// The start of a streamed response that proxies must pass on as it comes.
+pub fn session_head(content_type: &'static str) -> Response<'static> {
+    Response::whole(StatusCode::OK, content_type, [])
         .with_static("cache-control", "no-cache, no-transform")
         .with_static("x-accel-buffering", "no")
 }

@@ -40,38 +40,55 @@ impl Ack {
     }
 }
 
-/// Writes the batches up to the first that the stream refuses. An `Err` must fail the whole transaction.
-pub fn write(
-    tx: &mut Tx,
-    address: &Address,
-    stream: &Stream,
-    key: Option<KeyText>,
-    batches: &[Batch],
-) -> Result<Outcome> {
-    let key = match StreamKey::new(stream.log, stream.cipher, key) {
-        Ok(key) => key,
-        Err(refusal) => return Ok(Outcome { refusal: Some(refusal), ..Outcome::default() }),
-    };
-    let mut writer = Writer::open(tx, stream.log)?.ok_or_else(Error::stream_deletion_pending)?;
-    let trim_point = writer.head().trim_point;
-    let (mut outcome, mut metered_bytes) = (Outcome::default(), 0);
-    for batch in batches {
-        outcome.refusal = check(writer.head(), stream, key.as_ref(), batch).err();
-        if outcome.refusal.is_some() {
-            break;
+/// A stream that a transaction appends to. However many batches it takes, its head is read and written once.
+#[must_use = "the batches are lost without `save`"]
+pub struct Appender<'a> {
+    address: &'a Address,
+    stream: Stream,
+    writer: Writer,
+    trim_point_at_open: u64,
+    batches: usize,
+    metered_bytes: u64,
+}
+
+impl<'a> Appender<'a> {
+    pub fn open(tx: &mut Tx, address: &'a Address, stream: Stream) -> Result<Self> {
+        let writer = Writer::open(tx, stream.log)?.ok_or_else(Error::stream_deletion_pending)?;
+        let trim_point_at_open = writer.head().trim_point;
+        Ok(Self { address, stream, writer, trim_point_at_open, batches: 0, metered_bytes: 0 })
+    }
+
+    /// Writes the batches up to the first that the stream refuses. An `Err` must fail the whole transaction.
+    pub fn write(&mut self, tx: &mut Tx, key: Option<&KeyText>, batches: &[Batch]) -> Result<Outcome> {
+        let Self { stream, writer, .. } = self;
+        let key = match StreamKey::new(stream.log, stream.cipher, key) {
+            Ok(key) => key,
+            Err(refusal) => return Ok(Outcome { refusal: Some(refusal), ..Outcome::default() }),
+        };
+        let mut outcome = Outcome::default();
+        for batch in batches {
+            outcome.refusal = check(writer.head(), stream, key.as_ref(), batch).err();
+            if outcome.refusal.is_some() {
+                break;
+            }
+            outcome.acks.push(write_batch(tx, writer, stream, key.as_ref(), batch)?);
+            self.batches += 1;
+            self.metered_bytes += batch.metered_bytes;
         }
-        outcome.acks.push(write_batch(tx, &mut writer, stream, key.as_ref(), batch)?);
-        metered_bytes += batch.metered_bytes;
+        outcome.tail = writer.head().tail;
+        Ok(outcome)
     }
-    outcome.tail = writer.head().tail;
-    if writer.head().trim_point != trim_point {
-        empty_check::set_after_min_age(tx, address, stream)?;
+
+    pub fn save(self, tx: &mut Tx) -> Result<()> {
+        if self.writer.head().trim_point != self.trim_point_at_open {
+            empty_check::set_after_min_age(tx, self.address, &self.stream)?;
+        }
+        if self.batches > 0 {
+            counters::appended(tx, &self.stream, self.batches, self.metered_bytes);
+            self.writer.save(tx)?;
+        }
+        Ok(())
     }
-    if !outcome.acks.is_empty() {
-        counters::appended(tx, stream, outcome.acks.len(), metered_bytes);
-        writer.save(tx)?;
-    }
-    Ok(outcome)
 }
 
 /// Everything that can refuse a batch, so that none is written in part.

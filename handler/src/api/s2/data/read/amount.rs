@@ -1,7 +1,9 @@
 //! How much a read has delivered, or still may.
 
+use serde::{Deserialize, Serialize};
+
 /// A number of records, and their metered size.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Amount {
     pub records: u64,
     pub bytes: u64,

@@ -2,60 +2,74 @@
 
 use std::ops::ControlFlow;
 
+use serde::{Deserialize, Serialize};
+
 use super::amount::Amount;
 use super::encoding::Encoding;
 use super::plan::{Plan, Start};
+use crate::api::http::step::{Until, Wait};
 use crate::api::s2::counters;
-use crate::api::s2::wire::cipher::{self, StreamKey};
+use crate::api::s2::wire::cipher::{self, KeyText, StreamKey};
 use crate::api::s2::wire::error::{Error, Result};
 use crate::base::Env;
+use crate::base::store::Value;
 use crate::catalog::Payloads;
-use crate::catalog::streams::Stream;
 use crate::catalog::streams::payload::{self, BATCH_METERED_BYTES, BATCH_RECORDS, Kind};
-use crate::log::{Position, Reader, Want};
+use crate::catalog::streams::{Cipher, Stream};
+use crate::log::{LogId, Position, Reader, Want};
+
+/// All that a read keeps while it waits.
+#[derive(Serialize, Deserialize)]
+pub struct Place {
+    log: LogId,
+    payloads: Payloads,
+    basin_id: u64,
+    cipher: Option<Cipher>,
+    key: Option<KeyText>,
+    pub encoding: Encoding,
+    plan: Plan,
+    next_seq_num: u64,
+    /// The read has waited at the tail, so its batches now carry the tail.
+    is_live: bool,
+}
 
 pub struct Cursor<'a> {
     env: &'a Env<'a>,
     reader: Reader<'a>,
-    payloads: Payloads,
     key: Option<StreamKey>,
-    pub encoding: Encoding,
-    plan: Plan,
-    next_seq_num: u64,
+    pub place: Place,
     /// A limit has been used up, or the next record would break one.
     is_finished: bool,
-    /// The read has waited at the tail, so its batches now carry the tail.
-    is_live: bool,
-    basin_id: u64,
-    uncounted_bytes: u64,
 }
 
 impl<'a> Cursor<'a> {
     pub fn open(
         env: &'a Env<'a>,
-        stream: &Stream,
-        key: Option<StreamKey>,
+        &Stream { log, payloads, basin_id, cipher, .. }: &Stream,
+        key: Option<KeyText>,
         encoding: Encoding,
         plan: Plan,
         now_ms: u64,
     ) -> Result<Self> {
-        let reader = Reader::open(env, stream.log)?;
-        let is_finished = plan.left.records == 0 || plan.left.bytes == 0;
-        let next_seq_num = if is_finished { 0 } else { locate(&reader, &plan, now_ms)? };
-        let (basin_id, is_live, uncounted_bytes) = (stream.basin_id, false, 0);
-        Ok(Self {
-            env,
-            reader,
-            payloads: stream.payloads,
-            key,
-            encoding,
-            plan,
-            next_seq_num,
-            is_finished,
-            is_live,
-            basin_id,
-            uncounted_bytes,
-        })
+        let place =
+            Place { log, payloads, basin_id, cipher, key, encoding, plan, next_seq_num: 0, is_live: false };
+        let mut cursor = Self::reopen(env, place, None)?;
+        let plan = &cursor.place.plan;
+        cursor.is_finished = plan.left.records == 0 || plan.left.bytes == 0;
+        if !cursor.is_finished {
+            cursor.place.next_seq_num = locate(&cursor.reader, plan, now_ms)?;
+        }
+        Ok(cursor)
+    }
+
+    /// `head` is the value that ended the wait, if there is one.
+    pub fn reopen(env: &'a Env<'a>, place: Place, head: Option<Value>) -> Result<Self> {
+        let key = StreamKey::new(place.log, place.cipher, place.key.as_ref())?;
+        let reader = match head {
+            Some(head) => Reader::at(env, place.log, head)?,
+            None => Reader::open(env, place.log)?,
+        };
+        Ok(Self { env, reader, key, place, is_finished: false })
     }
 
     pub fn tail(&self) -> Position {
@@ -63,7 +77,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn is_at_tail(&self) -> bool {
-        self.next_seq_num >= self.tail().seq_num
+        self.place.next_seq_num >= self.tail().seq_num
     }
 
     pub fn is_finished(&self) -> bool {
@@ -71,16 +85,17 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn wait_ms(&self) -> u64 {
-        self.plan.wait_ms
+        self.place.plan.wait_ms
     }
 
-    /// Waits at the tail for the stream to change, at most `timeout_ms` and within the request's time.
-    pub fn wait(&mut self, timeout_ms: u64) -> Result<()> {
+    /// A wait at the tail for the stream to change, of at most `timeout_ms` and within the request's time.
+    pub fn wait(&mut self, timeout_ms: u64) -> Result<Wait> {
         if self.reader.head().closed {
             return Err(Error::stream_deletion_pending());
         }
-        self.is_live = true;
-        Ok(self.reader.wait(timeout_ms.min(self.env.time_left_ms()))?)
+        self.place.is_live = true;
+        let (key, seen) = self.reader.watched();
+        Ok(Wait { until: Until::Changed { key, seen }, timeout_ms: timeout_ms.min(self.env.time_left_ms()) })
     }
 
     /// Writes the next batch and returns true. With no record to give, or on an error, it writes nothing.
@@ -89,7 +104,7 @@ impl<'a> Cursor<'a> {
             return Ok(false);
         }
         let start = out.len();
-        self.encoding.open_batch(out);
+        self.place.encoding.open_batch(out);
         let (amount, last_seq_num) = match self.put_records(out, now_ms) {
             Ok((amount, Some(last_seq_num))) => (amount, last_seq_num),
             outcome => {
@@ -97,28 +112,28 @@ impl<'a> Cursor<'a> {
                 return outcome.map(|_| false);
             }
         };
-        let plan = &mut self.plan;
+        let plan = &mut self.place.plan;
         (plan.left, plan.delivered) = (plan.left.minus(amount), plan.delivered.plus(amount));
         self.is_finished |= plan.left.records == 0 || plan.left.bytes < payload::RECORD_METERED_BYTES;
-        self.uncounted_bytes += amount.bytes;
-        let tail = self.is_live.then(|| self.tail());
-        self.encoding.close_batch(out, start, tail, last_seq_num, self.plan.delivered);
+        counters::delivered(self.env, now_ms, self.place.basin_id, amount.bytes);
+        let tail = self.place.is_live.then(|| self.tail());
+        self.place.encoding.close_batch(out, start, tail, last_seq_num, self.place.plan.delivered);
         Ok(true)
     }
 
     fn put_records(&mut self, out: &mut Vec<u8>, now_ms: u64) -> Result<(Amount, Option<u64>)> {
-        let Plan { left, until, .. } = self.plan;
+        let Plan { left, until, .. } = self.place.plan;
         let want = Want {
             records: left.records.min(BATCH_RECORDS),
             metered_bytes: left.bytes.min(BATCH_METERED_BYTES),
         };
         let (mut taken, mut last_seq_num) = (Amount::default(), None);
         let (mut scratch, mut opened) = (Vec::new(), Vec::new());
-        self.next_seq_num = self.reader.read(self.next_seq_num, now_ms, want, |record| {
+        self.place.next_seq_num = self.reader.read(self.place.next_seq_num, now_ms, want, |record| {
             if taken.records == want.records {
                 return Ok(ControlFlow::Break(()));
             }
-            let view = self.payloads.s2_record(&self.env.settings.region, &record, &mut scratch)?;
+            let view = self.place.payloads.s2_record(&self.env.settings.region, &record, &mut scratch)?;
             let bytes = taken.bytes + view.metered_bytes;
             self.is_finished = bytes > left.bytes || until.is_some_and(|until| record.timestamp >= until);
             // A change record may be larger than a batch. It goes alone, since the read could not pass it.
@@ -133,16 +148,11 @@ impl<'a> Cursor<'a> {
             } else {
                 view.fields
             };
-            self.encoding.put_record(out, taken.records == 0, at, fields)?;
+            self.place.encoding.put_record(out, taken.records == 0, at, fields)?;
             (taken, last_seq_num) = (Amount { records: taken.records + 1, bytes }, Some(record.seq_num));
             Ok::<_, Error>(ControlFlow::Continue(()))
         })?;
         Ok((taken, last_seq_num))
-    }
-
-    /// Adds what has been delivered since the last call to the basin's usage.
-    pub fn count_delivered(&mut self, now_ms: u64) {
-        counters::delivered(self.env, now_ms, self.basin_id, std::mem::take(&mut self.uncounted_bytes));
     }
 }
 

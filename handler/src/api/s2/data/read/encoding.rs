@@ -1,5 +1,7 @@
 //! The four forms in which a read is answered.
 
+use serde::{Deserialize, Serialize};
+
 use super::amount::Amount;
 use crate::api::s2::wire::error::{Error, Result};
 use crate::api::s2::wire::frame;
@@ -11,7 +13,7 @@ use crate::log::Position;
 const RECORDS: u8 = 1;
 const TAIL: u8 = 2;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Encoding {
     Json(Format),
     Protobuf,

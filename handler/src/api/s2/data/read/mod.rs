@@ -4,20 +4,23 @@ mod amount;
 mod cursor;
 mod encoding;
 mod plan;
+mod poll;
 mod session;
+mod waiting;
 
 use http::StatusCode;
+pub use waiting::WaitingRead;
 
 use self::cursor::Cursor;
 use self::encoding::Encoding;
 use self::plan::Plan;
 use crate::api::http::exchange::{Body, Response};
+use crate::api::http::step::Step;
 use crate::api::s2::access::Op;
 use crate::api::s2::call::{Call, Media};
 use crate::api::s2::control::basin::Basin;
 use crate::api::s2::control::streams;
 use crate::api::s2::counters;
-use crate::api::s2::wire::cipher::StreamKey;
 use crate::api::s2::wire::config::PartialConfig;
 use crate::api::s2::wire::error::{Error, Result};
 use crate::api::s2::wire::{self, json};
@@ -37,7 +40,7 @@ pub fn check_tail<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> 
     Ok(Response::whole(StatusCode::OK, "application/json", out))
 }
 
-pub fn read<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
+pub fn read(call: Call) -> Result<Step<WaitingRead>> {
     let (env, headers, address) = (call.env, call.record_headers()?, call.address()?);
     let encoding = match (call.media("content-type"), call.media("accept")) {
         (Media::Session, _) => Encoding::Frames,
@@ -48,14 +51,11 @@ pub fn read<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
     };
     let plan = Plan::parse(&call, encoding)?;
     let stream = find(env, &address, &headers.config)?;
-    let key = StreamKey::new(stream.log, stream.cipher, headers.key)?;
     let now_ms = env.now_ms();
-    let cursor = Cursor::open(env, &stream, key, encoding, plan, now_ms)?;
+    let cursor = Cursor::open(env, &stream, headers.key, encoding, plan, now_ms)?;
     counters::read_started(env, now_ms, stream.basin_id, encoding.is_session());
-    if encoding.is_session() {
-        return Ok(wire::session(encoding.content_type(), move |_, sink| session::run(&call, cursor, sink)));
-    }
-    Ok(Response::whole(StatusCode::OK, encoding.content_type(), unary(&call, cursor, now_ms)?))
+    let step = waiting::step(env, call.caller.credential(), cursor, Default::default(), now_ms);
+    Ok(if encoding.is_session() { step.headed(wire::session_head(encoding.content_type())) } else { step })
 }
 
 /// The stream to read. It is created with `config` if it is missing and its basin allows that.
@@ -68,22 +68,4 @@ fn find(env: &Env, address: &Address, config: &PartialConfig) -> Result<Stream> 
         }
         None => Err(Error::stream_not_found(address)),
     }
-}
-
-/// One batch: what is there now, or else the first to arrive within the wait.
-fn unary(call: &Call, mut cursor: Cursor, mut now_ms: u64) -> Result<Vec<u8>> {
-    let (env, mut out, mut deadline_ms) = (call.env, Vec::new(), None);
-    while !cursor.put_batch(&mut out, now_ms)? {
-        let at_ms = env.clock.monotonic_ms();
-        let left_ms = deadline_ms.get_or_insert(at_ms.saturating_add(cursor.wait_ms())).saturating_sub(at_ms);
-        if cursor.is_finished() || left_ms == 0 || env.must_wind_up() {
-            cursor.encoding.put_end(&mut out);
-            break;
-        }
-        cursor.wait(left_ms)?;
-        call.caller.check_still_valid(env)?;
-        now_ms = env.now_ms();
-    }
-    cursor.count_delivered(now_ms);
-    Ok(out)
 }

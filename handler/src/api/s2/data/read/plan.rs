@@ -1,5 +1,7 @@
 //! What a read asks for: where to start, when to stop, and how long to wait at the tail.
 
+use serde::{Deserialize, Serialize};
+
 use super::amount::Amount;
 use super::encoding::Encoding;
 use crate::api::s2::call::Call;
@@ -7,13 +9,14 @@ use crate::api::s2::wire::error::{Code, Result};
 
 const MAX_UNARY_WAIT_SECS: u32 = 60;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Start {
     SeqNum(u64),
     Timestamp(u64),
     TailOffset(u64),
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub start: Start,
     pub clamp: bool,
