@@ -12,5 +12,6 @@ mod metrics;
 mod read;
 mod retention;
 mod stream_config;
+mod together;
 mod tokens;
 mod wire;

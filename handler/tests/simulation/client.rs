@@ -8,24 +8,26 @@ use serde_json::{Value, json};
 
 use crate::consumer::{Cursor, Shard};
 use crate::model::{Append, Content, Log, Outcome, Page};
+use crate::stepped::Parked;
 use crate::store::Seat;
 use crate::world::{Call, World};
 
 const HOUR_MS: u64 = 3_600_000;
-const BASIN: &str = "simulated";
+pub const BASIN: &str = "simulated";
 /// The basin, name and retention of each log. The last is a table's change stream.
-const LOGS: [(&str, &str, u64); 3] = [
+pub const LOGS: [(&str, &str, u64); 3] = [
     (BASIN, "brief", HOUR_MS),
     (BASIN, "lasting", 30 * HOUR_MS),
     ("dynamodb-streams", "table", 24 * HOUR_MS),
 ];
-const TABLE: usize = 2;
+pub const TABLE: usize = 2;
 
 pub struct Client<'a> {
     pub world: &'a World,
     pub rng: Rng,
     pub cursor: Option<Cursor>,
-    seat: usize,
+    pub parked: Parked,
+    pub seat: usize,
 }
 
 pub struct Answer {
@@ -36,7 +38,7 @@ pub struct Answer {
 
 impl<'a> Client<'a> {
     pub fn new(world: &'a World, seat: usize) -> Self {
-        Self { world, rng: world.state().rng.fork(), cursor: None, seat }
+        Self { world, rng: world.state().rng.fork(), cursor: None, parked: Parked::default(), seat }
     }
 
     pub fn set_up(&mut self) -> Vec<Shard> {
@@ -115,7 +117,7 @@ impl<'a> Client<'a> {
         assert!(answer.is_none_or(|answer| answer.body == json!({ "more": false })));
     }
 
-    fn label(&mut self) -> String {
+    pub fn label(&mut self) -> String {
         format!("{:016x}", self.rng.u64(..))
     }
 
@@ -130,11 +132,20 @@ impl<'a> Client<'a> {
         let append = Append { log: TABLE, records: vec![(Content::Data(label), None)], ..Append::default() };
         let body = json!({ "TableName": "table", "Item": item });
         if let Some(answer) = self.dynamodb("DynamoDB_20120810.PutItem", body, Some(append)) {
-            assert!(answer.status == 200 && answer.call.outcome.is_some(), "{}", answer.body);
+            assert!(answer.status == 200 && answer.call.outcomes.len() == 1, "{}", answer.body);
         }
     }
 
     fn append(&mut self, log: usize) {
+        let (append, body) = self.some_append(log);
+        let path = format!("streams/{}/records", LOGS[log].1);
+        if let Some(Answer { status, body, call }) = self.s2("POST", &path, BASIN, body, Some(append)) {
+            self.check_append(status, &body, call.outcomes.first());
+        }
+    }
+
+    /// An append as the model takes it, and as a request's body.
+    pub fn some_append(&mut self, log: usize) -> (Append, Value) {
         let (tail, now_ms) = {
             let state = self.world.state();
             (state.logs[log].tail(), state.wall_ms)
@@ -162,11 +173,10 @@ impl<'a> Client<'a> {
             append.records.push((content, timestamp));
         }
         let body = json!({ "records": records, "match_seq_num": append.match_seq_num, "fencing_token": append.fencing_token });
-        let path = format!("streams/{}/records", LOGS[log].1);
-        let Some(Answer { status, body, call }) = self.s2("POST", &path, BASIN, body, Some(append)) else {
-            return;
-        };
+        (append, body)
+    }
 
+    pub fn check_append(&self, status: u16, body: &Value, modelled: Option<&Outcome>) {
         let (event, outcome) = match (status, body["fencing_token_mismatch"].as_str()) {
             (200, _) => {
                 let (start, end) = (number(&body["start"]["seq_num"]), number(&body["end"]["seq_num"]));
@@ -181,7 +191,7 @@ impl<'a> Client<'a> {
             }
             _ => panic!("an append was answered {status} {body}"),
         };
-        assert_eq!(Some(outcome), call.outcome, "the answer to an append is not the model's");
+        assert_eq!(Some(&outcome), modelled, "the answer to an append is not the model's");
         self.world.state().count(event);
     }
 
@@ -212,20 +222,27 @@ impl<'a> Client<'a> {
         };
         assert!(matches!(status, 200 | 416), "a read was answered {status} {body}");
 
-        let mut state = self.world.state();
-        let mut records = Vec::new();
-        for record in body["records"].as_array().into_iter().flatten() {
-            let seq_num = number(&record["seq_num"]);
-            let modelled = state.logs[log].records.get(seq_num as usize).map(|record| record.timestamp);
-            assert_eq!(Some(number(&record["timestamp"])), modelled, "the timestamp of record {seq_num}");
-            records.push((seq_num, content(log, record)));
-            state.count("record read");
-        }
+        let records = self.records_of(log, &body, "record read");
+        let state = self.world.state();
         let start = if parameter == "seq_num" { from } else { state.logs[log].seek(from) };
         let (is_last, earliest_ms) = (records.len() < count, call.earliest_ms);
         let page =
             Page { before, start: start..=start, records, is_last, skips_commands: false, earliest_ms };
         state.logs[log].check(&page, state.peak_wall_ms);
+    }
+
+    /// The records in a batch of a read, each with the timestamp that the model gives it.
+    pub fn records_of(&self, log: usize, batch: &Value, event: &'static str) -> Vec<(u64, Content)> {
+        let mut state = self.world.state();
+        let mut records = Vec::new();
+        for record in batch["records"].as_array().into_iter().flatten() {
+            let seq_num = number(&record["seq_num"]);
+            let modelled = state.logs[log].records.get(seq_num as usize).map(|record| record.timestamp);
+            assert_eq!(Some(number(&record["timestamp"])), modelled, "the timestamp of record {seq_num}");
+            records.push((seq_num, content(log, record)));
+            state.count(event);
+        }
+        records
     }
 
     fn s2(
@@ -248,23 +265,30 @@ impl<'a> Client<'a> {
     fn send(&self, request: http::request::Builder, body: Value, append: Option<Append>) -> Option<Answer> {
         let body = if body.is_null() { String::new() } else { body.to_string() };
         let request = request.header("content-type", "application/json").body(body).unwrap();
+        let line = format!("{} {}", request.method(), request.uri());
+        let (response, call) = self.call(&line, Vec::from_iter(append), |env| testing::call(env, request));
+        let (status, body) = (response.status().as_u16(), serde_json::from_slice(response.body()).unwrap());
+        self.world.state().history.push(format!("{} got {status}", self.seat));
+        assert!(status < 500 || call.met_fault, "the server failed by itself: {body}");
+        (status < 500).then_some(Answer { status, body, call })
+    }
+
+    /// Makes one call into the handler, on an instance that has seen no other.
+    pub fn call<T>(&self, line: &str, appends: Vec<Append>, work: impl FnOnce(&Env) -> T) -> (T, Call) {
         let mut state = self.world.state();
-        let line =
-            format!("{} at {}: {} {} {append:?}", self.seat, state.wall_ms, request.method(), request.uri());
+        let line = format!("{} at {}: {line} {appends:?}", self.seat, state.wall_ms);
         state.history.push(line);
-        *state.call(self.seat) = Call { append, earliest_ms: u64::MAX, ..Call::default() };
+        *state.call(self.seat) = Call { appends, earliest_ms: u64::MAX, ..Call::default() };
         drop(state);
 
         let seat = Seat { world: self.world, index: self.seat };
         let settings = Settings { sweep_on_request: false, ..Settings::default() };
-        let response = testing::call(&Env::new(&seat, &seat, &settings), request);
-        let (status, body) = (response.status().as_u16(), serde_json::from_slice(response.body()).unwrap());
+        let result = work(&Env::new(&seat, &seat, &settings));
 
         let mut state = self.world.state();
         let call = std::mem::take(state.call(self.seat));
-        state.history.push(format!("{} got {status}; in the model, {:?}", self.seat, call.outcome));
-        assert!(status < 500 || call.met_fault, "the server failed by itself: {body}");
-        (status < 500).then_some(Answer { status, body, call })
+        state.history.push(format!("{} is done; in the model, {:?}", self.seat, call.outcomes));
+        (result, call)
     }
 }
 

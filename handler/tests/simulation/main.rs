@@ -6,6 +6,7 @@
 mod client;
 mod consumer;
 mod model;
+mod stepped;
 mod store;
 mod world;
 
@@ -23,8 +24,10 @@ const STEPS_PER_CLIENT: usize = 60;
 const SHOWN_CALLS: usize = 40;
 
 /// What a few seeds must bring about between them, or the simulation has stopped testing it.
-const EVENTS: [&str; 13] = [
+const EVENTS: [&str; 16] = [
     "append acknowledged",
+    "append acknowledged in a parked session",
+    "append answered in a group",
     "clock stepped back",
     "commit failed and was applied",
     "commit failed and was lost",
@@ -33,19 +36,32 @@ const EVENTS: [&str; 13] = [
     "iterator trimmed",
     "read of a commit that was not durable",
     "record consumed",
+    "record delivered to a parked follower",
     "record read",
     "refused for its fencing token",
     "refused for its sequence number",
     "seek into the middle",
 ];
 
-fn simulate(seed: u64) -> State {
+/// Every client's requests come alone and block, or else some share a call and some are parked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Host {
+    Blocking,
+    Parking,
+}
+
+fn simulate(seed: u64, host: Host) -> State {
     let world = World::new(seed);
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let shards = Client::new(&world, 0).set_up();
         world.run(CLIENTS, |seat| {
             let mut client = Client::new(&world, seat);
-            (0..STEPS_PER_CLIENT).for_each(|_| client.step(&shards));
+            for _ in 0..STEPS_PER_CLIENT {
+                client.step(&shards);
+                if host == Host::Parking && client.rng.bool() {
+                    client.take_a_step();
+                }
+            }
         });
         Client::new(&world, 0).audit(&shards);
     }));
@@ -74,8 +90,8 @@ fn seeds() -> Range<u64> {
 fn the_handler_agrees_with_the_model() {
     let (seeds, mut events) = (seeds(), BTreeMap::<&str, u64>::new());
     assert!(!seeds.is_empty());
-    for seed in seeds.clone() {
-        for (event, count) in simulate(seed).events {
+    for (seed, host) in seeds.clone().flat_map(|seed| [(seed, Host::Blocking), (seed, Host::Parking)]) {
+        for (event, count) in simulate(seed, host).events {
             *events.entry(event).or_default() += count;
         }
     }
@@ -89,13 +105,13 @@ fn the_handler_agrees_with_the_model() {
 fn a_stalled_request_or_a_clock_that_steps_back_leaks_no_chunk_and_skips_no_record() {
     // These seeds bring about races that the quick ones miss.
     for seed in [30, 65, 441] {
-        simulate(seed);
+        simulate(seed, Host::Blocking);
     }
 }
 
 #[test]
 fn a_seed_replays_call_for_call() {
-    let history = simulate(1).history;
-    assert_eq!(simulate(1).history, history);
-    assert_ne!(simulate(2).history, history);
+    let history = simulate(1, Host::Parking).history;
+    assert_eq!(simulate(1, Host::Parking).history, history);
+    assert_ne!(simulate(2, Host::Parking).history, history);
 }

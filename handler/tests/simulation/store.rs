@@ -29,7 +29,7 @@ impl Seat<'_> {
     fn read<T>(&self, read: impl FnOnce(&mut State) -> Result<T, StoreError>) -> Result<T, StoreError> {
         self.world.pause(self.index);
         let mut state = self.world.state();
-        if state.fault(150) {
+        if !state.call(self.index).is_group && state.fault(150) {
             state.call(self.index).met_fault = true;
             return Err(injected());
         }
@@ -68,8 +68,9 @@ impl Seat<'_> {
             if is_applied {
                 self.world.durable.begin(0).commit(writes).unwrap();
                 // Only once: if the handler commits it again, the store and the model part ways.
-                if let Some(append) = state.call(seat).append.take() {
-                    state.call(seat).outcome = Some(state.logs[append.log].apply(append, now_ms));
+                for append in std::mem::take(&mut state.call(seat).appends) {
+                    let outcome = state.logs[append.log].apply(append, now_ms);
+                    state.call(seat).outcomes.push(outcome);
                 }
             }
             let call = state.call(seat);
@@ -89,7 +90,7 @@ impl Store for Seat<'_> {
     }
 
     fn watch(&self, _key: &[u8], _seen: Option<&[u8]>, _timeout_ms: u32) -> Result<Value, StoreError> {
-        unreachable!("no simulated client follows a stream")
+        unreachable!("a simulated follower is parked, and never blocks")
     }
 
     fn begin(&self, _conflicts: u32) -> Box<dyn Transaction + '_> {

@@ -39,15 +39,17 @@ pub struct State {
 
 #[derive(Default)]
 pub struct Call {
-    /// What the model is to do when this call's transaction becomes durable, and what came of that.
-    pub append: Option<Append>,
-    pub outcome: Option<Outcome>,
+    /// What the model is to do when this call's transaction becomes durable, in order, and what came of that.
+    pub appends: Vec<Append>,
+    pub outcomes: Vec<Outcome>,
     /// The handler's last and lowest readings of the clock.
     pub now_ms: u64,
     pub earliest_ms: u64,
     pub commit_result: Option<Result<(), StoreError>>,
     /// The store failed during this call, which excuses an answer of 5xx.
     pub met_fault: bool,
+    /// A failed read would split a group into several commits, which the model cannot tell apart.
+    pub is_group: bool,
 }
 
 impl State {
