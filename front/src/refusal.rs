@@ -16,6 +16,7 @@ pub enum Refusal {
     Draining,
     TooManyConnections,
     TooManyRequests,
+    TooManyParked,
     /// The handler trapped, so nothing is known of what it did.
     HandlerFailed,
     /// A commit failed after the handler had gone on from it.
@@ -31,6 +32,9 @@ impl Refusal {
             Self::Draining => "the server is shutting down; connect again",
             Self::TooManyConnections => "the server has too many connections; try again shortly",
             Self::TooManyRequests => "the server has too many requests under way; try again shortly",
+            Self::TooManyParked => {
+                "the server has too many followers and other waiting requests; try again shortly"
+            }
             Self::HandlerFailed => "the handler failed; the server's log says why",
             Self::NotAdmitted(reason) | Self::BadSettings(reason) | Self::StoreFailed(reason) => reason,
         };
@@ -41,7 +45,7 @@ impl Refusal {
             }
             Self::NotAdmitted(_) => (StatusCode::FORBIDDEN, "permission_denied", Class::AccessDenied),
             Self::Draining => (StatusCode::SERVICE_UNAVAILABLE, "server_draining", Class::ServiceUnavailable),
-            Self::TooManyConnections | Self::TooManyRequests => {
+            Self::TooManyConnections | Self::TooManyRequests | Self::TooManyParked => {
                 (StatusCode::TOO_MANY_REQUESTS, "rate_limited", Class::Throttling)
             }
             Self::BadSettings(_) | Self::HandlerFailed => {

@@ -86,7 +86,15 @@ pub struct Serve {
     #[arg(long, env = "TAILRACE_MAX_CONNECTIONS", default_value_t = limits::CONNECTIONS, value_name = "N")]
     #[arg(value_parser = positive::<usize>())]
     pub max_connections: usize,
-    /// Requests at once, followers included, past which new ones get a retryable error.
+    /// Followers, long polls and append sessions, past which new ones get a retryable error.
+    #[arg(long, env = "TAILRACE_MAX_PARKED", default_value_t = limits::PARKED, value_name = "N")]
+    #[arg(value_parser = positive::<usize>())]
+    pub max_parked: usize,
+    /// The memory for requests, bodies and write buffers, such as 512MiB or 2GB [default: 512MiB]. Past it,
+    /// callers wait or get a retryable error.
+    #[arg(long, env = "TAILRACE_MAX_MEMORY", value_name = "SIZE", value_parser = memory_size)]
+    pub max_memory: Option<usize>,
+    /// Instances of the handler at work at once. A request that waits for a record has none.
     #[arg(long, env = "TAILRACE_MAX_INSTANCES", default_value_t = limits::INSTANCES, value_name = "N")]
     #[arg(value_parser = positive::<usize>())]
     pub max_instances: usize,
@@ -111,6 +119,15 @@ pub enum LogFormat {
 
 fn positive<T: TryFrom<u64> + Clone + Send + Sync>() -> RangedU64ValueParser<T> {
     (1..=u64::from(u32::MAX)).into()
+}
+
+fn memory_size(text: &str) -> Result<usize, String> {
+    let size: bytesize::ByteSize = text.parse().map_err(|_| "expected a size such as 512MiB or 2GB")?;
+    let bytes = usize::try_from(size.as_u64()).unwrap_or(usize::MAX);
+    let least = || {
+        format!("it must be at least {}MiB; a number alone is bytes", limits::MIN_TOTAL_MEMORY_BYTES >> 20)
+    };
+    (bytes >= limits::MIN_TOTAL_MEMORY_BYTES).then_some(bytes).ok_or_else(least)
 }
 
 impl Serve {

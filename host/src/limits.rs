@@ -6,7 +6,15 @@ const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
 /// Open connections, unless `--max-connections` says otherwise.
-pub const CONNECTIONS: usize = 10_000;
+pub const CONNECTIONS: usize = PARKED + 10_000;
+/// Open files that are set aside for all but connections.
+pub const OTHER_FILES: usize = 64;
+/// Followers, long polls and append sessions, unless `--max-parked` says otherwise.
+pub const PARKED: usize = 100_000;
+/// Append sessions that are admitted beyond that.
+pub const SPARE_APPEND_SESSIONS: usize = 1024;
+/// Connections that followers leave to others, or a quarter of all if that is fewer. Append sessions leave half.
+pub const SPARE_CONNECTIONS: usize = 512;
 /// Connections past the limit that are kept just long enough to be told so.
 pub const REFUSED_CONNECTIONS: usize = 256;
 /// A connection with no request for this long is closed, unless `--idle-secs` says otherwise.
@@ -19,30 +27,52 @@ pub const HEAD_BYTES: usize = 64 * KIB;
 pub const H2_STREAMS: u32 = 1024;
 /// Request bytes that an HTTP/2 client may send ahead, on one stream and on one connection.
 pub const H2_STREAM_WINDOW_BYTES: u32 = 4 * MIB as u32;
-pub const H2_CONNECTION_WINDOW_BYTES: u32 = 16 * MIB as u32;
+pub const H2_CONNECTION_WINDOW_BYTES: u32 = 4 * MIB as u32;
+/// Both windows of a connection that opens when the memory for windows is spent.
+pub const H2_SMALL_WINDOW_BYTES: u32 = 128 * KIB as u32;
 pub const H2_FRAME_BYTES: u32 = 256 * KIB as u32;
 /// How long a shutdown waits for more of a request body.
 pub const DRAIN_BODY: Duration = Duration::from_millis(500);
 /// How long a shutdown waits for requests to finish.
 pub const DRAIN: Duration = Duration::from_secs(20);
 
-/// Requests at once, each of which has an instance, unless `--max-instances` says otherwise.
-pub const INSTANCES: usize = 4096;
+/// A body up to this size crosses into the guest with its request's head, if it arrives within this time.
+pub const SMALL_BODY_BYTES: usize = 16 * KIB;
+pub const SMALL_BODY_WAIT: Duration = Duration::from_millis(200);
+/// An output up to this size does not count against `--max-memory`.
+pub const SMALL_OUTPUT_BYTES: usize = 16 * KIB;
+/// How much of an append session is read ahead.
+pub const SESSION_INPUT_BYTES: usize = 4 * MIB;
+/// How much of the rest of a body is thrown away once its request has an answer, and the longest gap in it.
+pub const LINGER_BYTES: usize = 32 * MIB;
+pub const LINGER: Duration = Duration::from_secs(1);
+/// How long a client may take none of a session before it is given up.
+pub const SEND_STALL: Duration = Duration::from_secs(60);
+/// How long a client may sit on memory that others wait for.
+pub const DAWDLE: Duration = Duration::from_secs(1);
+/// How long a new request waits for memory, or for an instance, before it is refused.
+pub const ADMISSION: Duration = Duration::from_secs(5);
+/// Requests that cross into the guest in one call.
+pub const GROUP_REQUESTS: usize = 128;
+
+/// Calls into the guest at once, each of which has an instance, unless `--max-instances` says otherwise.
+pub const INSTANCES: usize = 128;
 /// The memory of one instance.
 pub const INSTANCE_MEMORY_BYTES: usize = 256 * MIB;
-/// While all instances together have more memory than this, new requests are refused.
-pub const TOTAL_MEMORY_BYTES: usize = 8 * 1024 * MIB;
+/// The memory for requests, bodies and write buffers, unless `--max-memory` says otherwise, and the least for that.
+pub const TOTAL_MEMORY_BYTES: usize = 512 * MIB;
+pub const MIN_TOTAL_MEMORY_BYTES: usize = 64 * MIB;
 /// How long an instance may compute without once waiting.
 pub const COMPUTE: Duration = Duration::from_secs(10);
-/// Memory never shrinks. Only a few instances that have grown past this are kept for reuse.
-pub const GROWN_INSTANCE_BYTES: usize = 2 * MIB;
-/// The memory of all the grown instances that are kept.
-pub const GROWN_IDLE_BYTES: usize = 32 * MIB;
+#[deprecated(note = "all that an instance has grown by counts, however little")]
+pub const GROWN_INSTANCE_BYTES: usize = 0;
+/// What the instances that are kept for reuse have grown by. It follows `--max-memory`.
+pub const GROWN_IDLE_BYTES: usize = TOTAL_MEMORY_BYTES / 16;
 /// An instance that is not used for this long is dropped.
 pub const INSTANCE_IDLE: Duration = Duration::from_secs(10);
 
-/// Past this many bytes of commits waiting to be written, the store is busy.
-pub const WRITE_BUFFER_BYTES: usize = 64 * MIB;
+/// Past this many bytes of commits waiting to be written, the store is busy. It follows `--max-memory`.
+pub const WRITE_BUFFER_BYTES: usize = TOTAL_MEMORY_BYTES / 8;
 /// The least time from one sync of SQLite to the next, while many write and no worker is idle.
 pub const BUSY_SYNC_INTERVAL: Duration = Duration::from_millis(2);
 /// The cache of durable values, and the largest value that it holds.

@@ -22,6 +22,7 @@ pub struct Metrics {
     traps: Counter,
     pub connections: Gauge,
     pub requests: Gauge,
+    pub parked: Gauge,
     instance_memory_bytes: Gauge,
     registry: Registry,
 }
@@ -45,7 +46,8 @@ impl Metrics {
             failed_groups: add(to, "failed_groups", "Groups that were not written"),
             traps: add(to, "traps", "Requests that the handler did not survive"),
             connections: add(to, "connections", "Open connections"),
-            requests: add(to, "requests", "Requests under way, each of which holds an instance"),
+            requests: add(to, "requests", "Requests under way, parked ones included"),
+            parked: add(to, "parked_requests", "Followers, long polls and append sessions"),
             instance_memory_bytes: add(to, "instance_memory_bytes", "The memory of all instances"),
             registry,
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use tailrace::limits;
 use tailrace::runtime::{self, Runtime};
 use tailrace::server::own_requests::OwnRequests;
 use tailrace::server::{self, tls};
@@ -22,12 +23,10 @@ const BACKLOG: u32 = 4096;
 
 pub async fn run(args: Serve) -> Result<()> {
     start_logging(&args);
-    // Many systems start a process with room for only 1,024 files.
-    _ = rlimit::increase_nofile_limit(u64::MAX);
     let tls = args.tls_cert.as_ref().zip(args.tls_key.as_ref()).map(|(cert, key)| tls::acceptor(cert, key));
     let options = server::Options {
         tls: tls.transpose()?,
-        max_connections: args.max_connections,
+        max_connections: possible_connections(args.max_connections)?,
         idle: Duration::from_secs(args.idle_secs),
     };
     let listener = listen(&args).await.with_context(|| format!("cannot listen on {}", args.listen))?;
@@ -48,6 +47,9 @@ async fn serve(
         runtime::Options {
             settings: args.settings(),
             max_instances: args.max_instances,
+            max_parked: args.max_parked,
+            max_connections: options.max_connections,
+            max_memory_bytes: args.max_memory.unwrap_or(limits::TOTAL_MEMORY_BYTES),
             ..runtime::Options::new(store)
         },
     )?;
@@ -72,6 +74,21 @@ async fn serve(
         ended = server => Ok(ended?),
         () = signalled() => Ok(()),
     }
+}
+
+/// Raises the limit on open files as far as it goes, and returns how many of the connections then fit.
+fn possible_connections(wanted: usize) -> Result<usize> {
+    let files = usize::try_from(rlimit::increase_nofile_limit(u64::MAX)?).unwrap_or(usize::MAX);
+    let others = limits::OTHER_FILES + limits::REFUSED_CONNECTIONS;
+    let possible = files.saturating_sub(others).max(files / 2);
+    if possible < wanted {
+        tracing::warn!(
+            "the limit on open files is {files}, which leaves room for {possible} connections and not {wanted}; \
+             raise it to {} with `ulimit -Hn` or systemd's `LimitNOFILE`, or lower `--max-connections`",
+            wanted + others
+        );
+    }
+    Ok(possible.min(wanted))
 }
 
 async fn listen(args: &Serve) -> Result<TcpListener> {

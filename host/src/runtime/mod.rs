@@ -1,40 +1,41 @@
-//! Runs the handler: each request has an instance to itself, and instances are reused.
+//! Answers requests with the handler. A request has an instance only while one of its steps is being taken.
 
-mod bodies;
-mod gate;
-mod imports;
-mod instance;
-mod pool;
+mod guest;
+mod input;
+mod lot;
+pub(crate) mod memory;
+mod output;
+mod parked;
+mod peer;
 
-use std::net::SocketAddr;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Result;
-pub use bodies::ResponseBody;
 use bytes::Bytes;
-use http::{HeaderValue, Request, Response};
+use http::request::Parts;
+use http::{Request, Response, StatusCode};
 use hyper::body::Body;
-use tailrace_front::{Protocol, Refusal};
-use tokio::sync::oneshot;
+pub use output::ResponseBody;
+pub use peer::Peer;
+use tailrace_front::{Protocol, Refusal, header_lines, hints};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 use wasmtime::component::Component;
 use wasmtime::{Config, Engine};
 pub use wasmtime_wasi::HostWallClock;
 
-use self::bodies::RequestBody;
-use self::gate::Gate;
-use self::instance::{Reply, Template};
-use self::pool::Pool;
+use self::guest::steps::{self, Ending, Head, Opening, Step, Until};
+use self::guest::{Guest, Shared};
+use self::input::{Input, RequestBody};
+use self::lot::Lot;
+use self::memory::Memory;
+use self::output::Output;
+use self::parked::Parked;
 use crate::limits;
 use crate::metrics::{METRICS, Raised};
 use crate::store::Store;
-
-/// How often running guests are interrupted, to give way to others and to be charged for their time.
-const TICK: Duration = Duration::from_millis(20);
 
 pub struct Options {
     pub store: Arc<dyn Store>,
@@ -44,6 +45,10 @@ pub struct Options {
     pub clock: Option<Arc<dyn HostWallClock + Sync>>,
     pub max_instances: usize,
     pub max_compute: Duration,
+    pub max_parked: usize,
+    /// The server's limit, some of which parked requests leave to others.
+    pub max_connections: usize,
+    pub max_memory_bytes: usize,
 }
 
 impl Options {
@@ -54,28 +59,16 @@ impl Options {
             clock: None,
             max_instances: limits::INSTANCES,
             max_compute: limits::COMPUTE,
+            max_parked: limits::PARKED,
+            max_connections: limits::CONNECTIONS,
+            max_memory_bytes: limits::TOTAL_MEMORY_BYTES,
         }
     }
 }
 
-/// The other end of a connection. A request holds a clone until it is answered and its guest has ended.
-pub struct Peer {
-    address: HeaderValue,
-}
-
-impl Peer {
-    pub fn new(address: SocketAddr) -> Arc<Self> {
-        let address = HeaderValue::try_from(address.to_string()).unwrap_or(HeaderValue::from_static(""));
-        Arc::new(Self { address })
-    }
-}
-
 pub struct Runtime {
-    pool: Arc<Pool>,
-    store: Arc<dyn Store>,
-    draining: CancellationToken,
-    /// Guests that run on after their response has started, or their client has left.
-    detached: TaskTracker,
+    guest: Arc<Guest>,
+    lot: Arc<Lot>,
 }
 
 /// An engine that loads what `tailrace-precompile` produces.
@@ -86,40 +79,34 @@ pub fn engine() -> Result<Engine> {
 impl Runtime {
     /// `precompiled` is a component that a build script of this workspace compiled, such as `HANDLER`.
     pub fn new(precompiled: &'static [u8], options: Options) -> Result<Arc<Self>> {
-        let engine = engine()?;
         #[allow(unsafe_code, reason = "the machine code is our own build's, and part of this binary")]
-        let component = unsafe { Component::deserialize(&engine, precompiled)? };
-        let draining = CancellationToken::new();
-        let (max_instances, store) = (options.max_instances, options.store.clone());
-        let pool = Arc::new(Pool::new(Template::new(&component, options, draining.clone())?, max_instances));
-
-        // A thread, since a task would not run while guests occupy every worker.
-        let weak_pool = Arc::downgrade(&pool);
-        std::thread::Builder::new().name("ticker".into()).spawn(move || {
-            while let Some(pool) = weak_pool.upgrade() {
-                engine.increment_epoch();
-                pool.drop_idle();
-                drop(pool);
-                std::thread::sleep(TICK);
-            }
-        })?;
-        Ok(Arc::new(Self { pool, store, draining, detached: TaskTracker::new() }))
+        let component = unsafe { Component::deserialize(&engine()?, precompiled)? };
+        let (lot, memory) =
+            (Lot::new(options.max_parked, options.max_connections), Memory::new(options.max_memory_bytes));
+        options.store.limit_buffer(memory.write_buffer_bytes);
+        let (draining, instance_bytes, overdraft) = Default::default();
+        let shared = Arc::new(Shared { options, draining, memory, instance_bytes, overdraft });
+        Ok(Arc::new(Self { guest: Guest::new(&component, shared)?, lot }))
     }
 
     /// Once this is cancelled, sessions wind up and waiting request bodies end.
     pub fn draining(&self) -> &CancellationToken {
-        &self.draining
+        &self.guest.shared.draining
     }
 
     /// The memory of all the instances that exist.
     pub fn memory_bytes(&self) -> usize {
-        self.pool.memory_bytes()
+        self.guest.shared.instance_bytes.load(Relaxed)
     }
 
-    /// Waits for the guests that are still running.
+    pub(crate) fn memory(&self) -> &Memory {
+        &self.guest.shared.memory
+    }
+
+    /// Waits for the sessions that are still open, and for the calls whose clients have left.
     pub async fn finished(&self) {
-        self.detached.close();
-        self.detached.wait().await;
+        self.guest.tasks.close();
+        self.guest.tasks.wait().await;
     }
 
     pub async fn call<B>(&self, request: Request<B>, peer: Arc<Peer>) -> Response<ResponseBody>
@@ -127,66 +114,121 @@ impl Runtime {
         B: Body<Data = Bytes> + Send + Unpin + 'static,
     {
         let protocol = Protocol::of(request.method(), request.uri().path());
-        self.try_call(request, peer)
-            .await
-            .unwrap_or_else(|refusal| refusal.response(protocol).map(Into::into))
+        self.answer(request, peer).await.unwrap_or_else(|refusal| refusal.response(protocol).map(Into::into))
     }
 
-    async fn try_call<B>(
+    async fn answer<B: RequestBody>(
         &self,
         request: Request<B>,
         peer: Arc<Peer>,
-    ) -> Result<Response<ResponseBody>, Refusal>
-    where
-        B: Body<Data = Bytes> + Send + Unpin + 'static,
-    {
-        let host = request.headers().get(http::header::HOST);
-        if request.uri().authority().is_none() && host.is_none_or(|host| host.to_str().is_err()) {
-            return Err(Refusal::NoHost);
-        }
-        let lease = self.pool.lease().ok_or(Refusal::TooManyRequests)?;
-        let mut request = request.map(|body| RequestBody::new(body, self.draining.clone()));
-        request.headers_mut().append("spin-client-addr", peer.address.clone());
-
-        let (respond, mut response) = oneshot::channel();
-        let (client, presence) = oneshot::channel();
-        let gate = Gate::new(self.store.clone());
-        let (reply, guests_peer) = (Reply { respond, client, gate: gate.clone() }, peer.clone());
-        let guest = async move {
-            let _held = (guests_peer, Raised::new(&METRICS.requests));
-            lease.run(request, reply).await;
+    ) -> Result<Response<ResponseBody>, Refusal> {
+        let under_way = Raised::new(&METRICS.requests);
+        let (parts, body) = request.into_parts();
+        let mut input = Input::new(body);
+        let step = self.begin(parts, &mut input, &peer).await?;
+        let Some(wait) = &step.wait else {
+            return respond(step.head, ResponseBody::whole(Output::new(step.output, self.memory(), &peer)));
         };
-        // The guest runs in this task, which saves a hand-over. For most requests it ends here too.
-        let mut guest = Detachable { guest: Some(Box::pin(guest)), tracker: &self.detached };
-        let response = std::future::poll_fn(|context| {
-            guest.advance(context);
-            Pin::new(&mut response).poll(context)
-        });
-        let Ok(Ok(response)) = response.await else { return Err(Refusal::HandlerFailed) };
-        drop(guest);
-        gate.open().await.map_err(|error| Refusal::StoreFailed(error.to_string()))?;
-        Ok(response.map(|body| ResponseBody::from_guest(body, presence)))
+        let place =
+            self.lot.admit(peer, matches!(wait.until, Until::Input(_))).ok_or(Refusal::TooManyParked)?;
+        // Boxed, so that a request that does not wait has no room set aside for it.
+        Box::pin(self.park(Parked { guest: self.guest.clone(), input, place, _under_way: under_way }, step))
+            .await
     }
-}
 
-/// A running guest. Dropping this does not cut it off: it goes on in a task of its own.
-struct Detachable<'a> {
-    guest: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
-    tracker: &'a TaskTracker,
-}
+    /// Takes a request's first step, with as much of its body as that needs.
+    async fn begin<B: RequestBody>(
+        &self,
+        parts: Parts,
+        input: &mut Input<B>,
+        peer: &Peer,
+    ) -> Result<Step, Refusal> {
+        let (method, path) = (&parts.method, parts.uri.path());
+        let (is_append, is_session) = (hints::is_append(method, path), hints::is_session(&parts.headers));
+        let may_answer_at_length = !is_append && Protocol::of(method, path) != Protocol::Own;
+        let mut request = lower(parts, peer)?;
+        if !is_session {
+            input.take_if_small().await;
+        }
+        if is_append && !is_session && input.ending == Ending::End {
+            (request.body, request.ending) = (std::mem::take(&mut input.data), Ending::End);
+            return self.guest.begin_in_group(request).await;
+        }
+        Box::pin(self.begin_alone(request, input, may_answer_at_length)).await
+    }
 
-impl Detachable<'_> {
-    fn advance(&mut self, context: &mut Context) {
-        if self.guest.as_mut().is_some_and(|guest| guest.as_mut().poll(context) == Poll::Ready(())) {
-            self.guest = None;
+    async fn begin_alone<B: RequestBody>(
+        &self,
+        mut request: steps::Request,
+        input: &mut Input<B>,
+        may_answer_at_length: bool,
+    ) -> Result<Step, Refusal> {
+        loop {
+            if may_answer_at_length {
+                timeout(limits::ADMISSION, self.memory().outputs.room())
+                    .await
+                    .map_err(|_| Refusal::TooManyRequests)?;
+            }
+            request.ending = input.ending;
+            if input.ending == Ending::End {
+                request.body = std::mem::take(&mut input.data);
+            }
+            let opening;
+            (opening, request) = self.guest.begin(request).await?;
+            match opening {
+                Opening::Step(step) => {
+                    // A session takes its input from the start, however much had arrived when it opened.
+                    if step.wait.is_some() && input.data.is_empty() {
+                        input.data = request.body;
+                    }
+                    return Ok(step);
+                }
+                Opening::NeedsBody(need) if input.ending == Ending::More => {
+                    input.take_whole(&need, &self.guest.shared).await?
+                }
+                Opening::NeedsBody(_) => return Err(Refusal::HandlerFailed),
+            }
         }
     }
+
+    /// Takes steps until the response has its head. If there are more, they go on in a task of their own.
+    async fn park<B: RequestBody>(
+        &self,
+        mut parked: Parked<B>,
+        mut step: Step,
+    ) -> Result<Response<ResponseBody>, Refusal> {
+        while step.head.is_none() {
+            step = parked.next_step(step.wait.ok_or(Refusal::HandlerFailed)?).await?;
+        }
+        let output = Output::new(step.output, self.memory(), &parked.place.peer);
+        let Some(wait) = step.wait else { return respond(step.head, ResponseBody::whole(output)) };
+        let (body, sender) = ResponseBody::streamed(output);
+        self.guest.tasks.spawn(parked.stream(wait, sender));
+        respond(step.head, body)
+    }
 }
 
-impl Drop for Detachable<'_> {
-    fn drop(&mut self) {
-        if let (Some(guest), Ok(tokio)) = (self.guest.take(), tokio::runtime::Handle::try_current()) {
-            self.tracker.spawn_on(guest, &tokio);
-        }
-    }
+/// The request's head as the guest takes it. This lets go of the connection's read buffer, which the head is in.
+fn lower(parts: Parts, peer: &Peer) -> Result<steps::Request, Refusal> {
+    let host = || parts.headers.get(http::header::HOST)?.to_str().ok();
+    let authority =
+        parts.uri.authority().map(|authority| authority.as_str()).or_else(host).ok_or(Refusal::NoHost)?;
+    let mut headers = header_lines::join(&parts.headers);
+    header_lines::push(&mut headers, "spin-client-addr", &peer.address);
+    Ok(steps::Request {
+        method: parts.method.as_str().into(),
+        authority: authority.into(),
+        target: parts.uri.path_and_query().map_or("", |target| target.as_str()).into(),
+        headers,
+        body: Vec::new(),
+        ending: Ending::More,
+    })
+}
+
+fn respond(head: Option<Head>, body: ResponseBody) -> Result<Response<ResponseBody>, Refusal> {
+    let parse =
+        |Head { status, headers }| StatusCode::from_u16(status).ok().zip(header_lines::parse(headers.into()));
+    let mut response = Response::new(body);
+    (*response.status_mut(), *response.headers_mut()) = head.and_then(parse).ok_or(Refusal::HandlerFailed)?;
+    Ok(response)
 }

@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
-use http::header::{CONNECTION, CONTENT_LENGTH};
+use anyhow::{Context, Result, anyhow};
+use http::header::CONNECTION;
 use http::{HeaderValue, Request, Response, StatusCode, Version};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -48,15 +48,44 @@ impl Connection {
     pub async fn serve(self, stream: TcpStream, tls: Option<TlsAcceptor>) -> Result<()> {
         let _open = Raised::new(&METRICS.connections);
         stream.set_nodelay(true)?;
-        match tls {
-            Some(tls) => {
-                Box::pin(self.speak(timeout(limits::CONNECTION_GRACE, tls.accept(stream)).await??)).await
+        let evicted = self.peer.evicted.clone();
+        let serve = async {
+            match tls {
+                Some(tls) => Box::pin(self.serve_tls(stream, tls)).await,
+                None => {
+                    // HTTP/2 begins with `PRI`, and of HTTP/1.1's methods only `PROPFIND` and its kin come close.
+                    let (mut start, patience) =
+                        ([0; 2], if self.is_admitted { self.idle } else { IDLE_CHECK });
+                    let peek = self
+                        .runtime
+                        .draining()
+                        .run_until_cancelled(timeout(patience, stream.peek(&mut start)));
+                    let Some(Ok(peeked)) = Box::pin(peek).await else { return Ok(()) };
+                    Box::pin(self.speak(stream, start[..peeked?] == *b"PR")).await
+                }
             }
-            None => Box::pin(self.speak(stream)).await,
-        }
+        };
+        evicted
+            .run_until_cancelled(serve)
+            .await
+            .context("it left a response untaken while memory was short")?
     }
 
-    async fn speak(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<()> {
+    async fn serve_tls(self, stream: TcpStream, tls: TlsAcceptor) -> Result<()> {
+        let stream = timeout(limits::CONNECTION_GRACE, tls.accept(stream)).await??;
+        let expects_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+        self.speak(stream, expects_http2).await
+    }
+
+    async fn speak(
+        self,
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        expects_http2: bool,
+    ) -> Result<()> {
+        // Hyper buffers all that a window lets in, so a connection has large ones only if their memory is free.
+        let windows = &self.runtime.memory().windows;
+        let large_windows =
+            expects_http2.then(|| windows.try_take(limits::H2_CONNECTION_WINDOW_BYTES as usize)).flatten();
         let this = Arc::new((self, Activity::default()));
         let service = hyper::service::service_fn(|request: Request<Incoming>| {
             let this = this.clone();
@@ -67,7 +96,7 @@ impl Connection {
                 Ok::<_, Infallible>(connection.answer(request).await)
             }
         });
-        let builder = builder();
+        let builder = builder(large_windows.is_some());
         let mut http = pin!(builder.serve_connection(TokioIo::new(stream), service));
         let (connection, activity) = &*this;
         tokio::select! {
@@ -127,9 +156,11 @@ impl Connection {
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Response<ResponseBody> {
-        let (method, uri, started) = (request.method().clone(), request.uri().clone(), Instant::now());
+        // The path is copied, since the URI would keep the connection's read buffer from being reused.
+        let (method, path, started) =
+            (request.method().clone(), request.uri().path().to_owned(), Instant::now());
         let mut response = if let Some(refusal) = self.refusal(&request) {
-            let mut response = refusal.response(Protocol::of(&method, uri.path())).map(Into::into);
+            let mut response = refusal.response(Protocol::of(&method, &path)).map(Into::into);
             if request.version() < Version::HTTP_2 {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
@@ -138,12 +169,12 @@ impl Connection {
             self.runtime.call(request, self.peer.clone()).await
         };
         // The handler has then checked the caller's credentials.
-        if uri.path() == "/metrics" && response.status() == StatusCode::OK {
-            response = with_host_metrics(response, &self.runtime).await;
+        if path == "/metrics" && response.status() == StatusCode::OK {
+            response = Box::pin(with_host_metrics(response, &self.runtime)).await;
         }
         METRICS.count_response(response.status());
         // Headers and queries stay out of the log, since they may hold secrets.
-        let (path, status) = (uri.path(), response.status().as_u16());
+        let (path, status) = (path.as_str(), response.status().as_u16());
         if response.status().is_server_error() {
             tracing::warn!(%method, path, status, elapsed_ms = started.elapsed().as_millis(), "request");
         } else {
@@ -153,25 +184,25 @@ impl Connection {
     }
 }
 
-fn builder() -> auto::Builder<TokioExecutor> {
+fn builder(has_large_windows: bool) -> auto::Builder<TokioExecutor> {
+    let window = |large_bytes| if has_large_windows { large_bytes } else { limits::H2_SMALL_WINDOW_BYTES };
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder.http1().max_buf_size(limits::HEAD_BYTES).header_read_timeout(None);
     builder
         .http2()
         .max_header_list_size(limits::HEAD_BYTES as u32)
         .max_concurrent_streams(limits::H2_STREAMS)
-        .initial_stream_window_size(limits::H2_STREAM_WINDOW_BYTES)
-        .initial_connection_window_size(limits::H2_CONNECTION_WINDOW_BYTES)
+        .initial_stream_window_size(window(limits::H2_STREAM_WINDOW_BYTES))
+        .initial_connection_window_size(window(limits::H2_CONNECTION_WINDOW_BYTES))
         .max_frame_size(limits::H2_FRAME_BYTES);
     builder
 }
 
 async fn with_host_metrics(response: Response<ResponseBody>, runtime: &Runtime) -> Response<ResponseBody> {
-    let (mut parts, body) = response.into_parts();
+    let (parts, body) = response.into_parts();
     let Ok(handlers) = body.collect().await else {
         return Refusal::HandlerFailed.response(Protocol::Own).map(Into::into);
     };
-    parts.headers.remove(CONTENT_LENGTH);
     let text =
         String::from_utf8_lossy(&handlers.to_bytes()).into_owned() + &METRICS.render(runtime.memory_bytes());
     Response::from_parts(parts, text.into())

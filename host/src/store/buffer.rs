@@ -73,6 +73,7 @@ pub struct Buffer {
     open: Group,
     writing: Option<Arc<Group>>,
     counts: HashMap<Vec<u8>, i64>,
+    pub max_bytes: Option<usize>,
 }
 
 impl Buffer {
@@ -98,7 +99,7 @@ impl Buffer {
 
     /// Adds a commit whose reads the caller has just validated.
     pub fn add(&mut self, writes: Writes) -> Result<Ticket> {
-        if self.open.bytes > crate::limits::WRITE_BUFFER_BYTES {
+        if self.open.bytes > self.max_bytes.unwrap_or(crate::limits::WRITE_BUFFER_BYTES) {
             return Err(Error::Busy("writes are arriving faster than the database takes them".into()));
         }
         self.open.add(writes);

@@ -84,6 +84,9 @@ pub trait Store: Send + Sync {
 
     fn count(&self, deltas: Vec<(Vec<u8>, i64)>);
 
+    /// Sets how many bytes of commits may wait to be written before the store is busy.
+    fn limit_buffer(&self, _max_bytes: usize) {}
+
     /// Writes what is buffered and lets go of the database. Commits fail afterwards.
     async fn close(&self);
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tailrace::store::Error;
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::client::{BASIN, Client, RECORDS, S2S};
@@ -47,4 +48,19 @@ async fn an_ack_in_an_open_session_waits_for_its_sync() {
     assert!(timeout(A_WHILE, &mut ack).await.is_err());
     sync.settle(Ok(()));
     assert_eq!(ack.await, Frame::Ack { start: 0, end: 1, tail: 1 });
+}
+
+#[tokio::test]
+async fn appends_that_share_a_commit_all_wait_for_its_sync_and_all_hear_how_it_ended() {
+    for (outcome, status) in [(Err(Error::Failed("the disk".into())), 500), (Ok(()), 200)] {
+        let client = Client::start().await;
+        let (sync, mut appends) = (client.0.store.stall_next_commit(), JoinSet::new());
+        for stream in ["a", "b", "a", "c"] {
+            let (client, path) = (client.clone(), format!("/streams/{stream}/records"));
+            appends.spawn(async move { client.call("POST", &path, json!({ "records": [{}] })).await.status });
+        }
+        assert!(timeout(A_WHILE, appends.join_next()).await.is_err());
+        sync.settle(outcome);
+        assert_eq!(appends.join_all().await, [status; 4]);
+    }
 }

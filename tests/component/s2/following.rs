@@ -141,13 +141,15 @@ async fn a_reader_that_takes_nothing_holds_bounded_memory_and_delays_nobody() {
 }
 
 #[tokio::test]
-async fn a_follower_that_leaves_frees_its_instance() {
+async fn a_follower_that_leaves_frees_its_place() {
     let client = Client::start().await;
     let mut follower = client.read_session("").await;
     assert_eq!(follower.next().await, Frame::Heartbeat { tail: 0 });
     assert!(timeout(Duration::from_millis(100), client.0.runtime.finished()).await.is_err());
     drop(follower);
-    timeout(Duration::from_secs(60), client.0.runtime.finished()).await.expect("the guest is still running");
+    timeout(Duration::from_secs(60), client.0.runtime.finished())
+        .await
+        .expect("the follower is still parked");
 }
 
 #[tokio::test]

@@ -6,5 +6,6 @@ mod client;
 mod durability;
 mod following;
 mod growth;
+mod parking;
 mod stream_config;
 mod wire;

@@ -38,12 +38,18 @@ pub struct Builder {
     settings: Vec<(String, String)>,
     clock: Arc<SetClock>,
     folder: Arc<TempDir>,
+    adjust: fn(&mut Options),
 }
 
 impl Builder {
     pub fn setting(mut self, name: &str, value: &str) -> Self {
         self.settings.push((name.into(), value.into()));
         self
+    }
+
+    /// Changes the host's own options, such as its limits.
+    pub fn options(self, adjust: fn(&mut Options)) -> Self {
+        Self { adjust, ..self }
     }
 
     /// Starts from a copy of this database, and not from an empty one.
@@ -54,11 +60,12 @@ impl Builder {
 
     pub fn start(self) -> Server {
         let store = Arc::new(Hooked::new(Arc::new(SqliteStore::open(&self.database()).unwrap())));
-        let options = Options {
+        let mut options = Options {
             settings: self.settings.clone(),
             clock: Some(self.clock.clone()),
             ..Options::new(store.clone())
         };
+        (self.adjust)(&mut options);
         Server { runtime: Runtime::new(tailrace::HANDLER, options).unwrap(), store, builder: self }
     }
 
@@ -103,7 +110,7 @@ impl Answer {
 impl Server {
     pub fn builder() -> Builder {
         let clock = Arc::new(SetClock(START_MS.into()));
-        Builder { settings: Vec::new(), clock, folder: Arc::new(TempDir::new().unwrap()) }
+        Builder { settings: Vec::new(), clock, folder: Arc::new(TempDir::new().unwrap()), adjust: |_| () }
             .setting("sweep_on_request", "false")
     }
 

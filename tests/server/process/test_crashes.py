@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from harness.followers import Followers
 from harness.processes import in_namespaces, program, wait_until
 from harness.workload import RECORDS, S2_HEADERS, Workload, append, create_stream, read_bodies
 
@@ -21,7 +22,7 @@ def more_acknowledgements(workload, count=20):
 
 def test_a_hundred_kills_under_load_lose_nothing(launch):
     server = launch()
-    with Workload(server) as workload:
+    with Workload(server) as workload, Followers(server) as followers:
         for _ in range(100):
             more_acknowledgements(workload, 5)
             time.sleep(random.uniform(0, 0.03))
@@ -29,6 +30,7 @@ def test_a_hundred_kills_under_load_lose_nothing(launch):
             server.start()
     assert workload.refusals == []
     workload.check(server)
+    followers.check(server)
 
 
 def test_a_full_disk_refuses_writes_and_the_server_recovers_when_space_returns(launch, tmp_path):
@@ -97,13 +99,23 @@ def test_no_client_hears_of_a_record_before_it_is_synced(launch, tmp_path):
         headers = S2_HEADERS | {"accept": "text/event-stream"}
         return server.http.get(RECORDS, params={"seq_num": 0, "count": 24, "wait": 30}, headers=headers).text
 
-    with ThreadPoolExecutor(6) as pool, contextlib.ExitStack() as stack:
+    def long_poll():
+        seen = 0
+        while seen < 24:
+            answer = server.http.get(RECORDS, params={"seq_num": seen, "wait": 30}, headers=S2_HEADERS)
+            seen += len(answer.json()["records"])
+
+    # Eight writers, so that appends go into the guest together.
+    with ThreadPoolExecutor(11) as pool, contextlib.ExitStack() as stack:
         stack.callback(done.set)
-        poller, follower = pool.submit(poll), pool.submit(follow)
+        poller, long_poller, follower = pool.submit(poll), pool.submit(long_poll), pool.submit(follow)
         list(pool.map(lambda n: append(server, f"mark-{n:02}").raise_for_status(), range(24)))
     poller.result()
+    long_poller.result()
     marks = read_bodies(server)
     assert re.findall(r"mark-\d\d", follower.result()) == marks
+    commits = re.search(r"\ntailrace_commits_total (\d+)", server.http.get("/metrics").text)
+    assert int(commits[1]) < 2 + 24, "no appends shared a commit"
     server.stop()
 
     written, syncing, synced, acknowledged = set(), set(), set(), set()

@@ -20,33 +20,61 @@ def send(server, head):
     return connection, int(connection.recv(12).split()[1])
 
 
-@pytest.mark.parametrize("flag", ["--max-connections", "--max-instances"])
-def test_a_full_server_asks_clients_to_retry_until_one_leaves(launch, flag):
-    server = launch(flags=[flag, "4"])
+def list_basins(server):
+    """On a connection of its own."""
+    return httpx.get(f"{server.url}/v1/basins", trust_env=False)
+
+
+@pytest.mark.parametrize("flag", ["--max-connections", "--max-parked"])
+def test_followers_past_a_limit_are_asked_to_retry_and_leave_room_for_everyone_else(launch, flag):
+    server = launch(flags=[flag, "12"])
     create_stream(server)
     followers = []
     while (answer := send(server, FOLLOW))[1] == 200:
         followers.append(answer[0])
-        assert len(followers) <= 4
+        assert len(followers) <= 12
+    answer[0].close()
+    assert answer[1] == 429 and len(followers) >= 9
+
+    assert list_basins(server).status_code == 200
+    append(server, "room").raise_for_status()
+    for follower in followers:
+        assert any(b"room" in line for line in follower.makefile("rb"))
+        follower.close()
+    wait_until(lambda: send(server, FOLLOW)[1] == 200, "a place")
+
+
+def test_a_full_server_asks_clients_to_retry_until_one_leaves(launch):
+    server = launch(flags=["--max-connections", "4"])
+    others = []
+    while (answer := send(server, "GET /health HTTP/1.1\r\nhost: localhost"))[1] == 200:
+        others.append(answer[0])
+        assert len(others) <= 4
     answer[0].close()
     assert answer[1] == 429
-
-    def list_basins():
-        return httpx.get(f"{server.url}/v1/basins", trust_env=False)
 
     def is_throttled():
         try:
             server.aws("dynamodb").list_tables()
         except ClientError as error:
             return error.response["Error"]["Code"] == "ThrottlingException"
-        # The sweep held an instance a moment ago, so there is room for one more.
-        followers.append(send(server, FOLLOW)[0])
+        # A connection that had ended was still counted a moment ago, so there is room for one more.
+        others.append(send(server, FOLLOW)[0])
 
     wait_until(is_throttled, "a DynamoDB call to be throttled")
-    assert list_basins().json()["code"] == "rate_limited"
-    for follower in followers:
-        follower.close()
-    wait_until(lambda: list_basins().status_code == 200, "room")
+    assert list_basins(server).json()["code"] == "rate_limited"
+    for other in others:
+        other.close()
+    wait_until(lambda: list_basins(server).status_code == 200, "room")
+
+
+def test_too_few_open_files_are_named_at_start_and_followers_do_not_use_them_all(launch):
+    server = launch(prefix=["sh", "-c", 'ulimit -Sn 100 && ulimit -Hn 400 && exec "$@"', "sh"])
+    assert "the limit on open files is 400, which leaves room for 200 connections" in server.log.read_text()
+    create_stream(server)
+    answers = [send(server, FOLLOW) for _ in range(160)]
+    assert [status for _, status in answers] == [200] * 150 + [429] * 10
+    assert list_basins(server).status_code == 200
 
 
 def test_an_idle_connection_is_closed_but_a_quiet_follower_is_kept(launch):

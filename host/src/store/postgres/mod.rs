@@ -213,6 +213,11 @@ impl Store for PostgresStore {
         self.shared.count(deltas);
     }
 
+    fn limit_buffer(&self, max_bytes: usize) {
+        // A commit is kept twice: in its batch, and by itself in case that must be built again.
+        self.shared.state.lock().pending.max_bytes = Some(max_bytes / 2);
+    }
+
     async fn close(&self) {
         self.stop();
         self.tasks.wait().await;

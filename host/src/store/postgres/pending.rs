@@ -48,6 +48,7 @@ pub struct Pending {
     commits: Vec<Commit>,
     writing: Option<Arc<Batch>>,
     pub cache: Cache,
+    pub max_bytes: Option<usize>,
 }
 
 impl Pending {
@@ -62,7 +63,8 @@ impl Pending {
     }
 
     pub fn is_full(&self) -> bool {
-        self.open.group.bytes + self.open.read_bytes > crate::limits::WRITE_BUFFER_BYTES
+        self.open.group.bytes + self.open.read_bytes
+            > self.max_bytes.unwrap_or(crate::limits::WRITE_BUFFER_BYTES)
     }
 
     /// Adds a commit to the open batch, or gives it back if something that it read is known to have changed.

@@ -159,6 +159,10 @@ impl Store for SqliteStore {
         self.shared.state.lock().buffer.count(deltas);
     }
 
+    fn limit_buffer(&self, max_bytes: usize) {
+        self.shared.state.lock().buffer.max_bytes = Some(max_bytes);
+    }
+
     async fn close(&self) {
         if let Some(writer) = self.stop_writer() {
             _ = tokio::task::spawn_blocking(|| writer.join()).await;

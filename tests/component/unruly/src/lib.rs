@@ -1,38 +1,54 @@
-//! A handler that misbehaves in the way that the request's path names, and otherwise answers `fine`.
+//! A handler that misbehaves in the way that the request's query names, and otherwise answers `fine`.
 
 #![cfg(target_arch = "wasm32")]
 #![allow(unsafe_code, reason = "the generated bindings need it")]
 
 use std::hint::black_box;
 
-use wasip2::http::types::{Fields, IncomingRequest, OutgoingBody, OutgoingResponse, ResponseOutparam};
+use exports::tailrace::steps::steps::{Guest, Head, Opening, Request, Step, Until, Wait, Wake};
+
+wit_bindgen::generate!({ path: "../../../wit/steps", world: "stepped" });
 
 struct Unruly;
 
-wasip2::http::proxy::export!(Unruly);
+export!(Unruly);
 
-impl wasip2::exports::http::incoming_handler::Guest for Unruly {
-    fn handle(request: IncomingRequest, outparam: ResponseOutparam) {
-        let path = request.path_with_query().unwrap_or_default();
-        match path.as_str() {
-            "/trap" => std::process::abort(),
-            "/spin" => while black_box(true) {},
-            "/hoard" => loop {
-                black_box(Vec::<u8>::with_capacity(1 << 24)).leak();
-            },
-            "/recurse" => _ = recurse(0),
-            "/silent" => return,
-            _ => {}
-        }
-        let response = OutgoingResponse::new(Fields::new());
-        let body = response.body().unwrap();
-        ResponseOutparam::set(outparam, Ok(response));
-        body.write().unwrap().blocking_write_and_flush(b"fine").unwrap();
-        if path == "/trap-late" {
+impl Guest for Unruly {
+    fn begin(request: Request) -> Opening {
+        Opening::Step(answer(&request, 1))
+    }
+
+    fn begin_together(requests: Vec<Request>) -> Vec<Step> {
+        requests.iter().map(|request| answer(request, requests.len())).collect()
+    }
+
+    fn resume(wakes: Vec<Wake>) -> Vec<Step> {
+        if wakes.iter().any(|wake| wake.state == b"trap-late") {
             std::process::abort();
         }
-        OutgoingBody::finish(body, None).unwrap();
+        wakes.iter().map(|_| Step { head: None, output: b" still".into(), wait: None }).collect()
     }
+}
+
+fn answer(request: &Request, in_call: usize) -> Step {
+    let how = request.target.split_once('?').map_or("", |(_, query)| query);
+    let mut step =
+        Step { head: Some(Head { status: 200, headers: Vec::new() }), output: b"fine".into(), wait: None };
+    match how {
+        "trap" => std::process::abort(),
+        "spin" => while black_box(true) {},
+        "hoard" => loop {
+            black_box(Vec::<u8>::with_capacity(1 << 24)).leak();
+        },
+        "recurse" => _ = recurse(0),
+        "silent" => step.head = None,
+        "count" => step.output = in_call.to_string().into(),
+        "late" | "trap-late" => {
+            step.wait = Some(Wait { until: Until::Sent, timeout_ms: 0, state: how.into() })
+        }
+        _ => {}
+    }
+    step
 }
 
 fn recurse(depth: u64) -> u64 {

@@ -1,0 +1,166 @@
+//! The handler as a guest: calls into its instances, each of which ends as soon as the request must wait.
+
+mod crowd;
+mod footprint;
+mod gate;
+mod imports;
+mod instance;
+mod pool;
+pub mod steps;
+mod wasi;
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use anyhow::Result;
+pub use instance::Shared;
+use tailrace_front::Refusal;
+use tokio_util::task::TaskTracker;
+use wasmtime::component::Component;
+
+use self::crowd::{Crowd, Reply};
+use self::gate::Gate;
+use self::instance::{TICK, Template};
+use self::pool::Pool;
+use self::steps::{Call, Opening, Request, Step, Wake};
+use crate::limits;
+
+pub struct Guest {
+    pub shared: Arc<Shared>,
+    /// Parked requests, and calls that run apart from their request.
+    pub tasks: TaskTracker,
+    pool: Pool,
+    appends: Crowd<Request>,
+    followers: Crowd<Wake>,
+}
+
+impl Guest {
+    pub fn new(component: &Component, shared: Arc<Shared>) -> Result<Arc<Self>> {
+        let pool = Pool::new(Template::new(component, shared.clone())?, &shared);
+        let (appends, followers) = Default::default();
+        let guest = Arc::new(Self { shared, tasks: TaskTracker::new(), pool, appends, followers });
+
+        // A thread, since a task would not run while guests occupy every worker.
+        let (engine, weak_guest) = (component.engine().clone(), Arc::downgrade(&guest));
+        std::thread::Builder::new().name("ticker".into()).spawn(move || {
+            while let Some(guest) = weak_guest.upgrade() {
+                engine.increment_epoch();
+                guest.pool.drop_idle();
+                drop(guest);
+                std::thread::sleep(TICK);
+            }
+        })?;
+        Ok(guest)
+    }
+
+    /// Begins a request in a call of its own. If the guest needs more of the body, the request comes back too.
+    pub async fn begin(self: &Arc<Self>, request: Request) -> Result<(Opening, Request), Refusal> {
+        let this = self.clone();
+        self.to_the_end(async move { Ok((this.call_at_gate(&request, &this.gate()).await?, request)) }).await
+    }
+
+    /// Begins a request whose body is whole, together with others that can share its commit.
+    pub async fn begin_in_group(self: &Arc<Self>, request: Request) -> Result<Step, Refusal> {
+        let server = || {
+            let this = self.clone();
+            move |requests, replies| this.clone().begin_group(requests, replies)
+        };
+        self.appends.join(request, &self.tasks, server).await
+    }
+
+    /// Takes a step that may write, in a call of its own. The wake comes back with it.
+    pub async fn resume(&self, wake: Wake) -> Result<(Step, Wake), Refusal> {
+        let step = self.resume_all(std::slice::from_ref(&wake)).await?.pop();
+        Ok((step.ok_or(Refusal::HandlerFailed)?, wake))
+    }
+
+    /// Takes a step that only reads, together with others that are due.
+    pub async fn resume_in_group(self: &Arc<Self>, wake: Wake) -> Result<Step, Refusal> {
+        let server = || {
+            let this = self.clone();
+            move |wakes, replies| this.clone().resume_group(wakes, replies)
+        };
+        self.followers.join(wake, &self.tasks, server).await
+    }
+
+    async fn begin_group(self: Arc<Self>, requests: Vec<Request>, replies: Vec<Reply>) {
+        let gate = self.gate();
+        match self.call_at_gate(&requests[..], &gate).await {
+            Ok(steps) => replies.into_iter().zip(steps).for_each(|(reply, step)| _ = reply.send(Ok(step))),
+            // One of them has trapped. Each is tried alone, so that it fails no other.
+            Err(Refusal::HandlerFailed) if requests.len() > 1 && !gate.has_written() => {
+                for (request, reply) in requests.into_iter().zip(replies) {
+                    self.clone().spawn_alone(request, reply);
+                }
+            }
+            Err(refusal) => replies.into_iter().for_each(|reply| _ = reply.send(Err(refusal.clone()))),
+        }
+    }
+
+    fn spawn_alone(self: Arc<Self>, request: Request, reply: Reply) {
+        self.tasks.clone().spawn(self.begin_group(vec![request], vec![reply]));
+    }
+
+    async fn resume_group(self: Arc<Self>, wakes: Vec<Wake>, replies: Vec<Reply>) {
+        let (mut left, mut replies, mut at_once) = (&wakes[..], replies.into_iter(), wakes.len());
+        while !left.is_empty() {
+            self.shared.memory.outputs.room().await;
+            let steps = match self.resume_all(&left[..at_once.min(left.len())]).await {
+                Ok(steps) => steps.into_iter().map(Ok).collect(),
+                // One of them has trapped. None has written, so each can be tried alone.
+                Err(_) if std::mem::replace(&mut at_once, 1) > 1 => continue,
+                Err(refusal) => vec![Err(refusal)],
+            };
+            left = &left[steps.len()..];
+            steps.into_iter().zip(&mut replies).for_each(|(step, reply)| _ = reply.send(step));
+            if !left.is_empty() {
+                // Their output is counted once their tasks have taken it.
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    /// The head of such a response has gone, so the guest must itself hear how a commit ends.
+    async fn resume_all(&self, wakes: &[Wake]) -> Result<Vec<Step>, Refusal> {
+        let gate = self.gate();
+        _ = gate.open().await;
+        self.pool.call(wakes, &gate, Duration::MAX).await
+    }
+
+    /// Makes a call, and returns its result once all that it has committed is durable.
+    async fn call_at_gate<C: Call>(&self, call: C, gate: &Arc<Gate>) -> Result<C::Output, Refusal> {
+        let output = self.pool.call(call, gate, limits::ADMISSION).await?;
+        gate.open().await.map_err(|error| Refusal::StoreFailed(error.to_string()))?;
+        Ok(output)
+    }
+
+    fn gate(&self) -> Arc<Gate> {
+        Gate::new(self.shared.options.store.clone())
+    }
+
+    /// Runs `work` in this task, which saves a hand-over. If the client leaves, it goes on in a task of its own.
+    async fn to_the_end<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
+        let mut running = Detachable { work: Some(Box::pin(work)), tasks: &self.tasks };
+        std::future::poll_fn(|context| {
+            let polled = running.work.as_mut().map_or(Poll::Pending, |work| work.as_mut().poll(context));
+            running.work.take_if(|_| polled.is_ready());
+            polled
+        })
+        .await
+    }
+}
+
+struct Detachable<'a, T: Send + 'static> {
+    work: Option<Pin<Box<dyn Future<Output = T> + Send>>>,
+    tasks: &'a TaskTracker,
+}
+
+impl<T: Send + 'static> Drop for Detachable<'_, T> {
+    fn drop(&mut self) {
+        if let (Some(work), Ok(tokio)) = (self.work.take(), tokio::runtime::Handle::try_current()) {
+            self.tasks.spawn_on(work, &tokio);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! A request body: what has arrived of it, and the memory that it is allowed.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use hyper::body::Body;
+use tailrace_front::Refusal;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::guest::Shared;
+use super::guest::steps::{BodyNeed, Ending};
+use super::memory::{Holding, Reserved};
+use crate::limits;
+
+pub trait RequestBody: Body<Data = Bytes> + Send + Unpin + 'static {}
+
+impl<B: Body<Data = Bytes> + Send + Unpin + 'static> RequestBody for B {}
+
+pub struct Input<B: RequestBody> {
+    /// `None` once the client has sent all that it will.
+    body: Option<B>,
+    pub data: Vec<u8>,
+    pub ending: Ending,
+    reserved: Reserved,
+    unverified: Option<Holding>,
+}
+
+impl<B: RequestBody> Input<B> {
+    pub fn new(body: B) -> Self {
+        let body = Some(body).filter(|body| !body.is_end_stream());
+        let ending = if body.is_some() { Ending::More } else { Ending::End };
+        Self { body, data: Vec::new(), ending, reserved: Reserved::default(), unverified: None }
+    }
+
+    /// Takes in a body that is small and prompt, so that its request crosses into the guest only once.
+    pub async fn take_if_small(&mut self) {
+        if self.ending == Ending::More && self.least_bytes() <= limits::SMALL_BODY_BYTES {
+            _ = timeout(limits::SMALL_BODY_WAIT, self.fill(limits::SMALL_BODY_BYTES + 1)).await;
+        }
+    }
+
+    /// Takes in the whole body, or ends with the reason why not. A refusal means that memory is short.
+    pub async fn take_whole(&mut self, need: &BodyNeed, shared: &Shared) -> Result<(), Refusal> {
+        let max_bytes = need.max_bytes as usize;
+        if self.least_bytes() <= max_bytes {
+            let fetch = async {
+                if need.is_authenticated {
+                    self.fill_reserved(max_bytes, shared).await
+                } else {
+                    self.fill_unverified(max_bytes, shared).await
+                }
+            };
+            let ending = tokio::select! {
+                biased;
+                outcome = fetch => outcome.map(|()| None)?,
+                () = sleep(Duration::from_millis(need.timeout_ms)) => Some(Ending::Late),
+                () = drained(shared) => Some(Ending::Broken),
+            };
+            self.ending = ending.unwrap_or(self.ending);
+        }
+        if self.least_bytes() > max_bytes {
+            self.ending = Ending::TooLarge;
+        }
+        if self.ending != Ending::End {
+            self.data = Vec::new();
+        }
+        Ok(())
+    }
+
+    /// Waits until a session's input has `min_bytes`, and then takes in what else has arrived.
+    ///
+    /// If this is dropped, nothing that has arrived is lost.
+    pub async fn take_for_session(&mut self, min_bytes: usize, shared: &Shared) {
+        let bodies = &shared.memory.bodies;
+        let fetch = async {
+            if min_bytes > self.reserved.bytes().max(limits::SMALL_BODY_BYTES) {
+                // Sessions that each kept a part while they waited for the rest could wait for good.
+                self.reserved = Reserved::default();
+                self.reserved = bodies.take(min_bytes).await;
+            }
+            self.fill(min_bytes).await;
+        };
+        tokio::select! {
+            biased;
+            () = fetch => {}
+            () = drained(shared) => self.ending = Ending::Broken,
+        }
+        while self.ending == Ending::More
+            && self.data.len() < limits::SESSION_INPUT_BYTES
+            && let Some(more) = bodies.try_take(self.data.len().saturating_sub(self.reserved.bytes()))
+        {
+            self.reserved.add(more);
+            if poll_fn(|context| Poll::Ready(self.poll_piece(context).is_pending())).await {
+                break;
+            }
+        }
+    }
+
+    /// Drops the front of the input, and gives its memory back.
+    pub fn forget(&mut self, taken_bytes: usize) {
+        self.data = self.data.get(taken_bytes..).unwrap_or_default().to_vec();
+        self.reserved.shrink_to(self.data.len().max(if taken_bytes == 0 {
+            self.reserved.bytes()
+        } else {
+            0
+        }));
+    }
+
+    async fn fill_reserved(&mut self, max_bytes: usize, shared: &Shared) -> Result<(), Refusal> {
+        let exact_bytes =
+            self.body.as_ref().and_then(|body| body.size_hint().exact()).map(|_| self.least_bytes());
+        let reservation = shared.memory.bodies.take(exact_bytes.unwrap_or(max_bytes));
+        self.reserved =
+            timeout(limits::ADMISSION, reservation).await.map_err(|_| Refusal::TooManyRequests)?;
+        self.data.reserve_exact(exact_bytes.unwrap_or(0).saturating_sub(self.data.len()));
+        self.fill(max_bytes + 1).await;
+        self.reserved.shrink_to(self.data.len());
+        Ok(())
+    }
+
+    /// Anyone may send such a body, so it counts only as it arrives, and the oldest make way for newer ones.
+    async fn fill_unverified(&mut self, max_bytes: usize, shared: &Shared) -> Result<(), Refusal> {
+        let evicted = CancellationToken::new();
+        let holding = shared.memory.unverified_bodies.hold(self.data.len(), evicted.clone());
+        let fetch = async {
+            while self.ending == Ending::More && self.data.len() <= max_bytes {
+                holding.room().await;
+                self.fill(self.data.len() + 1).await;
+                holding.resize(self.data.len());
+            }
+        };
+        evicted.run_until_cancelled(fetch).await.ok_or(Refusal::TooManyRequests)?;
+        self.unverified = Some(holding);
+        Ok(())
+    }
+
+    /// The body is at least this long.
+    fn least_bytes(&self) -> usize {
+        let rest_bytes = self.body.as_ref().map_or(0, |body| body.size_hint().lower());
+        self.data.len().saturating_add(usize::try_from(rest_bytes).unwrap_or(usize::MAX))
+    }
+
+    async fn fill(&mut self, min_bytes: usize) {
+        while self.ending == Ending::More && self.data.len() < min_bytes {
+            poll_fn(|context| self.poll_piece(context)).await;
+        }
+    }
+
+    fn poll_piece(&mut self, context: &mut Context) -> Poll<()> {
+        let Some(body) = &mut self.body else { return Poll::Ready(()) };
+        let ending = match ready!(Pin::new(&mut *body).poll_frame(context)) {
+            Some(Ok(frame)) => {
+                self.data.extend_from_slice(frame.data_ref().map_or(&[], |piece| piece));
+                body.is_end_stream().then_some(Ending::End)
+            }
+            Some(Err(_)) => Some(Ending::Broken),
+            None => Some(Ending::End),
+        };
+        if let Some(ending) = ending {
+            (self.ending, self.body) = (ending, None);
+        }
+        Poll::Ready(())
+    }
+}
+
+/// Hyper hangs up on a body that is dropped unread. A client that is still sending could then miss its answer,
+/// and its next request on that connection would fail. So the rest is taken, within bounds, and thrown away.
+impl<B: RequestBody> Drop for Input<B> {
+    fn drop(&mut self) {
+        let (Some(body), Ok(tokio)) = (self.body.take(), tokio::runtime::Handle::try_current()) else {
+            return;
+        };
+        let discard = async move {
+            let (mut body, mut bytes) = (pin!(body), 0);
+            while bytes <= limits::LINGER_BYTES {
+                let piece = poll_fn(|context| body.as_mut().poll_frame(context))
+                    .map(|frame| frame?.ok()?.into_data().ok());
+                let Ok(Some(piece)) = timeout(limits::LINGER, piece).await else { return };
+                bytes += piece.len();
+            }
+        };
+        tokio.spawn(timeout(limits::CONNECTION_GRACE, discard));
+    }
+}
+
+/// A shutdown waits only a little for more of a body.
+async fn drained(shared: &Shared) {
+    shared.draining.cancelled().await;
+    sleep(limits::DRAIN_BODY).await;
+}

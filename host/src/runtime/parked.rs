@@ -1,0 +1,89 @@
+//! A request between its steps. It has no instance: only the handler's state, and what that waits for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tailrace_front::Refusal;
+use tokio::time::{sleep, timeout};
+
+use super::guest::Guest;
+use super::guest::steps::{self, Change, Ending, Step, Until, Wait, Wake};
+use super::input::{Input, RequestBody};
+use super::lot::Place;
+use super::output::{Output, Sender};
+use crate::limits;
+use crate::metrics::Raised;
+
+pub struct Parked<B: RequestBody> {
+    pub guest: Arc<Guest>,
+    pub input: Input<B>,
+    pub place: Place,
+    pub _under_way: Raised,
+}
+
+impl<B: RequestBody> Parked<B> {
+    /// Takes the steps of a response whose head has gone, until it ends or its client leaves.
+    ///
+    /// A step is taken only once there is room for its output, so a client that does not read holds little.
+    pub async fn stream(mut self, mut wait: Wait, sender: Sender) {
+        loop {
+            let room = match sender.try_reserve() {
+                Ok(room) => room,
+                Err(_) => match Box::pin(timeout(limits::SEND_STALL, sender.reserve())).await {
+                    Ok(Ok(room)) => room,
+                    _ => return,
+                },
+            };
+            let (wake, may_write) = tokio::select! {
+                biased;
+                woken = self.wait(wait) => woken,
+                () = sender.closed() => return,
+            };
+            let Ok(Step { output, wait: next, .. }) = self.resume(wake, may_write).await else { return };
+            room.send((Output::new(output, &self.guest.shared.memory, &self.place.peer), next.is_none()));
+            let Some(next) = next else { return };
+            wait = next;
+        }
+    }
+
+    pub async fn next_step(&mut self, wait: Wait) -> Result<Step, Refusal> {
+        let (wake, may_write) = self.wait(wait).await;
+        self.resume(wake, may_write).await
+    }
+
+    /// Returns what the next step needs, and whether that step may write.
+    async fn wait(&mut self, Wait { until, timeout_ms, state }: Wait) -> (Wake, bool) {
+        let (shared, patience) = (&self.guest.shared, Duration::from_millis(timeout_ms));
+        let mut wake = Wake { state, value: None, input: Vec::new(), ending: Ending::More };
+        match until {
+            Until::Sent => {}
+            Until::Changed(Change { key, seen }) => tokio::select! {
+                biased;
+                // After a failure the step reads the key itself, and so has an error to answer with.
+                value = shared.options.store.watch(&key, Some(&seen)) => wake.value = value.ok(),
+                () = shared.draining.cancelled() => {}
+                () = sleep(patience) => {}
+            },
+            Until::Input(steps::Input { taken_bytes, min_bytes }) => {
+                self.input.forget(taken_bytes as usize);
+                // Boxed, so that a follower's task has no room set aside for it.
+                _ = Box::pin(timeout(patience, self.input.take_for_session(min_bytes as usize, shared)))
+                    .await;
+                return (
+                    Wake { input: std::mem::take(&mut self.input.data), ending: self.input.ending, ..wake },
+                    true,
+                );
+            }
+        }
+        (wake, false)
+    }
+
+    async fn resume(&mut self, wake: Wake, may_write: bool) -> Result<Step, Refusal> {
+        if !may_write {
+            return self.guest.resume_in_group(wake).await;
+        }
+        let (step, wake) = Box::pin(self.guest.resume(wake)).await?;
+        self.input.data = wake.input;
+        Ok(step)
+    }
+}

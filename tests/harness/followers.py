@@ -1,0 +1,55 @@
+"""A follower and a long poll that stay with a stream through faults, and the check of what they saw."""
+
+import json
+import threading
+import time
+
+import httpx
+
+from .workload import RECORDS, S2_HEADERS, read_bodies
+
+
+class Followers:
+    """They read until the `with` block ends, and each goes on from its last record when it is cut off."""
+
+    def __init__(self, server):
+        self.client = httpx.Client(base_url=server.url, headers=S2_HEADERS, timeout=60, trust_env=False)
+        self.seen = {self.follow: [], self.poll: []}
+
+    def __enter__(self):
+        self.running = True
+        self.threads = [threading.Thread(target=self.repeat, args=pair) for pair in self.seen.items()]
+        for thread in self.threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self.running = False
+        for thread in self.threads:
+            thread.join()
+        self.client.close()
+
+    def repeat(self, read, seen):
+        while self.running:
+            try:
+                for batch in read({"seq_num": len(seen), "wait": 1}):
+                    seen += [(record["seq_num"], record["body"]) for record in batch.get("records", [])]
+                    if not self.running:
+                        return
+            except httpx.TransportError:
+                time.sleep(0.005)
+
+    def follow(self, params):
+        with self.client.stream(
+            "GET", RECORDS, params=params, headers={"accept": "text/event-stream"}
+        ) as events:
+            yield from (json.loads(line[6:]) for line in events.iter_lines() if line.startswith("data: {"))
+
+    def poll(self, params):
+        yield self.client.get(RECORDS, params=params).json()
+
+    def check(self, server):
+        """Each saw the start of the stream as it now is, with no gap and no repeat."""
+        stored = list(enumerate(read_bodies(server)))
+        for seen in self.seen.values():
+            assert seen and seen == stored[: len(seen)]
