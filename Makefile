@@ -36,7 +36,7 @@ interop: build $(VENV)/pytest $(NODE_MODULES)
 	$(VENV)/pytest tests/interop
 
 # Naming the server gives the benchmark's dependencies the features with which they are already compiled.
-bench: dist-host components
+bench: build
 	cargo bench -p tailrace -p tailrace-bench --bench bench -- $(ARGS)
 
 lint: handler $(VENV)/pytest

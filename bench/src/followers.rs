@@ -22,10 +22,9 @@ pub async fn fan_out(plan: Plan, report: &mut Report) -> Result<()> {
     for _ in 0..plan.rounds {
         for &kind in &kinds {
             let server = Server::start(kind, &[]).await?;
-            let (mut delays_ms, proportional_mib) = measure(&server, &server, 1000, plan).await?;
+            let mut delays_ms = measure(&server, &server, 1000, plan).await?;
             report.add("p99 delay in ms, 1,000 followers", kind, percentile(&mut delays_ms, 99));
             report.add("Peak MiB, 1,000 followers", kind, server.peak_memory_mib());
-            report.add("The same, with shared pages counted once", kind, proportional_mib);
         }
     }
     Ok(())
@@ -37,19 +36,14 @@ pub async fn across_nodes(plan: Plan, report: &mut Report) -> Result<()> {
         let flags = ["--db", &postgres.new_database()];
         let nodes =
             (Server::start(Kind::Tailrace, &flags).await?, Server::start(Kind::Tailrace, &flags).await?);
-        let median_ms = percentile(&mut measure(&nodes.0, &nodes.1, 1, plan).await?.0, 50);
+        let median_ms = percentile(&mut measure(&nodes.0, &nodes.1, 1, plan).await?, 50);
         report.add("Delay in ms on PostgreSQL, a follower on another node", Kind::Tailrace, median_ms);
     }
     Ok(())
 }
 
-/// The delay of every record at every follower, in milliseconds, and the memory that serving them took.
-async fn measure(
-    written: &Server,
-    followed: &Server,
-    followers: usize,
-    plan: Plan,
-) -> Result<(Vec<f64>, f64)> {
+/// The delay of every record at every follower, in milliseconds.
+async fn measure(written: &Server, followed: &Server, followers: usize, plan: Plan) -> Result<Vec<f64>> {
     s2::set_up(written, 1).await?;
     let (records, epoch) = (2 * plan.duration.div_duration_f64(INTERVAL) as usize, Instant::now());
     let mut tasks = JoinSet::new();
@@ -68,9 +62,7 @@ async fn measure(
     }
     let all = tokio::time::timeout(Duration::from_secs(30), tasks.join_all()).await;
     let followers = all.context("a follower missed a record")?.into_iter().collect::<Result<Vec<_>>>()?;
-    // Their responses are still open.
-    let proportional_mib = followed.proportional_memory_mib();
-    Ok((followers.into_iter().flat_map(|(delays_ms, _)| delays_ms).collect(), proportional_mib))
+    Ok(followers.into_iter().flat_map(|(delays_ms, _)| delays_ms).collect())
 }
 
 async fn follow(mut body: Incoming, records: usize, epoch: Instant) -> Result<(Vec<f64>, Incoming)> {

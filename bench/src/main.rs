@@ -3,6 +3,7 @@
 //! Arguments name the sections to run, and `--rounds=N` and `--secs=N` size each measurement.
 
 mod appends;
+mod capacity;
 mod client;
 mod dynamodb;
 mod followers;
@@ -20,8 +21,18 @@ use anyhow::{Result, bail};
 
 use crate::report::Report;
 
-const SECTIONS: [&str; 9] =
-    ["appends", "sessions", "followers", "dynamodb", "startup", "spin", "postgres", "seek", "growth"];
+const SECTIONS: [&str; 10] = [
+    "appends",
+    "sessions",
+    "followers",
+    "capacity",
+    "dynamodb",
+    "startup",
+    "spin",
+    "postgres",
+    "seek",
+    "growth",
+];
 
 /// The size of every record's body.
 const RECORD_BYTES: usize = 256;
@@ -58,6 +69,7 @@ async fn main() -> Result<()> {
             "appends" => appends::on_sqlite(plan, &mut report).await?,
             "sessions" => sessions::run(plan, &mut report).await?,
             "followers" => followers::fan_out(plan, &mut report).await?,
+            "capacity" => capacity::run(plan, &mut report).await?,
             "dynamodb" => dynamodb::run(plan, &mut report).await?,
             "startup" => startup::run(&mut report).await?,
             "spin" => appends::under_spin(plan, &mut report).await?,

@@ -57,7 +57,7 @@ impl Kind {
     pub fn program(self) -> Option<PathBuf> {
         let (name, variable) = self.program_names();
         let folders = match self {
-            Self::Tailrace => Path::new(ROOT).join("target/dist").into(),
+            Self::Tailrace => Path::new(ROOT).join("target/release").into(),
             _ => env::var_os("PATH")?,
         };
         let found = || env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
@@ -131,9 +131,9 @@ impl Server {
         self.memory_mib("status", "VmHWM:")
     }
 
-    /// Its resident memory now, with a page that many instances map counted once and not once for each.
-    pub fn proportional_memory_mib(&self) -> f64 {
-        self.memory_mib("smaps_rollup", "Pss:")
+    /// Its resident memory now.
+    pub fn resident_mib(&self) -> f64 {
+        self.memory_mib("status", "VmRSS:")
     }
 
     fn memory_mib(&self, file: &str, label: &str) -> f64 {
