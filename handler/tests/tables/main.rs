@@ -1,4 +1,4 @@
-//! DynamoDB tables, driven natively on the in-memory store. `tests/clients` drives the real component.
+//! DynamoDB tables, driven natively on the in-memory store. `tests/server/api` drives the real component.
 
 mod batches;
 mod client;
