@@ -21,6 +21,8 @@ pub enum Refusal {
     HandlerFailed,
     /// A commit failed after the handler had gone on from it.
     StoreFailed(String),
+    /// The same, but nothing was written, and waiting may help.
+    StoreBusy(String),
 }
 
 impl Refusal {
@@ -36,7 +38,10 @@ impl Refusal {
                 "the server has too many followers and other waiting requests; try again shortly"
             }
             Self::HandlerFailed => "the handler failed; the server's log says why",
-            Self::NotAdmitted(reason) | Self::BadSettings(reason) | Self::StoreFailed(reason) => reason,
+            Self::NotAdmitted(reason)
+            | Self::BadSettings(reason)
+            | Self::StoreFailed(reason)
+            | Self::StoreBusy(reason) => reason,
         };
         let (status, code, class) = match &self {
             Self::NoHost | Self::BadHead => (StatusCode::BAD_REQUEST, "bad_header", Class::Validation),
@@ -51,6 +56,7 @@ impl Refusal {
             Self::BadSettings(_) | Self::HandlerFailed => {
                 (StatusCode::INTERNAL_SERVER_ERROR, "other", Class::InternalServerError)
             }
+            Self::StoreBusy(_) => (StatusCode::SERVICE_UNAVAILABLE, "unavailable", Class::Throttling),
             Self::StoreFailed(_) => {
                 (StatusCode::INTERNAL_SERVER_ERROR, "storage", Class::InternalServerError)
             }

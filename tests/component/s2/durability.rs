@@ -23,7 +23,11 @@ async fn an_answer_waits_for_the_sync_and_is_replaced_if_that_fails() {
         assert!(timeout(A_WHILE, &mut append).await.is_err());
         sync.settle(outcome.clone());
         let answer = append.await;
-        let expected = if outcome.is_ok() { (200, Value::Null) } else { (500, json!("storage")) };
+        let expected = match outcome {
+            Ok(()) => (200, Value::Null),
+            Err(Error::Busy(_)) => (503, json!("unavailable")),
+            Err(_) => (500, json!("storage")),
+        };
         assert_eq!((answer.status, answer.json()["code"].take()), expected, "{outcome:?}");
     }
 }

@@ -27,6 +27,8 @@ struct Held {
     is_open: bool,
     /// The guest has offered writes, so its call cannot simply be made again.
     has_written: bool,
+    /// A commit has become durable, so the client must not be told that nothing was written.
+    has_landed: bool,
 }
 
 impl Gate {
@@ -51,14 +53,21 @@ impl Gate {
         let Some(commit) = self.held.lock().commit.clone() else { return Ok(()) };
         // The guest has gone on from this commit, so it is too late to try again, whatever the cause.
         commit.wait().await.map_err(|error| Error::Failed(error.to_string()))?;
-        self.held.lock().commit = None;
+        let mut held = self.held.lock();
+        (held.commit, held.has_landed) = (None, true);
         Ok(())
     }
 
-    /// Waits until the response may be sent. After an error it must not be.
+    /// Waits until the response may be sent. After an error it must not be. `Busy` means that the call wrote nothing.
     pub async fn open(&self) -> Result<()> {
         self.held.lock().is_open = true;
-        self.settle().await
+        self.settle().await.map_err(|error| {
+            let held = self.held.lock();
+            match held.commit.as_ref().and_then(Ticket::outcome) {
+                Some(Err(busy @ Error::Busy(_))) if !held.has_landed => busy.clone(),
+                _ => error,
+            }
+        })
     }
 
     pub fn note_write(&self) {
@@ -85,5 +94,30 @@ impl Drop for Gate {
         if !has_failed && !counts.is_empty() {
             self.store.count(counts);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::sqlite::SqliteStore;
+
+    #[tokio::test]
+    async fn a_call_is_retryable_only_if_none_of_its_commits_was_written() {
+        let folder = std::env::temp_dir().join(format!("tailrace-gate-{}", std::process::id()));
+        std::fs::create_dir_all(&folder).unwrap();
+        let store = Arc::new(SqliteStore::open(&folder.join("store.db")).unwrap());
+        let (busy, failed) = (Err(Error::Busy("a lock".into())), Err(Error::Failed("a lock".into())));
+        for (outcomes, expected) in [(vec![busy.clone()], &busy), (vec![Ok(()), busy.clone()], &failed)] {
+            let gate = Gate::new(store.clone());
+            for outcome in outcomes {
+                let commit = Ticket::default();
+                commit.settle(outcome);
+                gate.settle().await.unwrap();
+                gate.hold(commit).await.unwrap();
+            }
+            assert_eq!((gate.settle().await, &gate.open().await), (failed.clone(), expected));
+        }
+        std::fs::remove_dir_all(folder).unwrap();
     }
 }

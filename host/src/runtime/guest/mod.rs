@@ -26,6 +26,7 @@ use self::instance::{TICK, Template};
 use self::pool::Pool;
 use self::steps::{Call, Opening, Request, Step, Wake};
 use crate::limits;
+use crate::store::Error;
 
 pub struct Guest {
     pub shared: Arc<Shared>,
@@ -132,7 +133,10 @@ impl Guest {
     /// Makes a call, and returns its result once all that it has committed is durable.
     async fn call_at_gate<C: Call>(&self, call: C, gate: &Arc<Gate>) -> Result<C::Output, Refusal> {
         let output = self.pool.call(call, gate, limits::ADMISSION).await?;
-        gate.open().await.map_err(|error| Refusal::StoreFailed(error.to_string()))?;
+        gate.open().await.map_err(|error| match error {
+            Error::Busy(reason) => Refusal::StoreBusy(reason),
+            error => Refusal::StoreFailed(error.to_string()),
+        })?;
         Ok(output)
     }
 
