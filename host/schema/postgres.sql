@@ -1,7 +1,7 @@
 -- The store on PostgreSQL, shared by the tailrace host and the component for Spin.
 --
 -- This file is one statement, which any number of nodes may run at once. It creates everything if the
--- current schema is empty, and otherwise changes nothing.
+-- current schema is empty, upgrades an older version, and otherwise changes nothing. It reads no entry.
 --
 -- Advisory locks are of the two-number kind. The first number says what the second is:
 --   1953264128  0 is the whole store, 1 is this script
@@ -11,10 +11,25 @@
 --
 -- The functions forbid sequential scans, since a session keeps a plan that it made while the table was small.
 DO $install$
+DECLARE
+    home text;
+    old_version bigint;
+    retired text;
 BEGIN
 
+PERFORM set_config('lock_timeout', '20s', true);
 PERFORM pg_advisory_xact_lock(1953264128, 1);
-IF EXISTS (
+SELECT relnamespace::regnamespace::text INTO home FROM pg_class
+WHERE relname = 'tailrace_format' AND pg_table_is_visible(oid);
+
+IF home IS NOT NULL THEN
+    SELECT version INTO old_version FROM tailrace_format;
+    IF old_version IS DISTINCT FROM 1 THEN
+        RETURN;
+    END IF;
+    -- What follows must replace what is there, even if another schema now comes first in the path.
+    PERFORM set_config('search_path', home, true);
+ELSIF EXISTS (
     SELECT FROM pg_class
     WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
     AND relkind IN ('r', 'p', 'v', 'm', 'f')
@@ -24,31 +39,68 @@ IF EXISTS (
     )
 ) THEN
     RETURN;
+ELSE
+    -- The free space lets a log's head be rewritten within its page, without a new index entry.
+    CREATE TABLE tailrace_entries (key bytea PRIMARY KEY, value bytea NOT NULL) WITH (fillfactor = 85);
+    ALTER TABLE tailrace_entries ALTER key SET STORAGE PLAIN, ALTER value SET STORAGE EXTERNAL;
+
+    -- A turn keeps other writers off some keys for a moment, so that a retry is not beaten again and again.
+    -- Turns serve fairness alone: no commit is wrong if one is lost or ends early.
+    CREATE UNLOGGED TABLE tailrace_turns (
+        slot integer PRIMARY KEY,
+        holder bigint NOT NULL,
+        ends_at timestamptz NOT NULL
+    ) WITH (fillfactor = 50);
 END IF;
 
-CREATE VIEW tailrace_format AS SELECT 1 AS version;
+CREATE OR REPLACE VIEW tailrace_format AS SELECT 2 AS version;
 
--- The free space lets a log's head be rewritten within its page, without a new index entry.
-CREATE TABLE tailrace_entries (key bytea PRIMARY KEY, value bytea NOT NULL) WITH (fillfactor = 85);
-ALTER TABLE tailrace_entries ALTER key SET STORAGE PLAIN, ALTER value SET STORAGE EXTERNAL;
+-- Each function that touches entries is given its caller's version, and calls this first. The lock on the view
+-- lasts to the end of the call, so a call is either over before an upgrade or refused after it.
+CREATE OR REPLACE FUNCTION tailrace_require(known integer) RETURNS void LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    actual integer := (SELECT version FROM tailrace_format);
+BEGIN
+    IF actual IS DISTINCT FROM known THEN
+        RAISE 'the database now has format version %, and this Tailrace knows only version %; '
+            'it has been left untouched, so use a newer Tailrace', actual, known
+        USING ERRCODE = 'object_not_in_prerequisite_state';
+    END IF;
+END $$;
 
--- A turn keeps other writers off some keys for a moment, so that a retry is not beaten again and again.
--- Turns serve fairness alone: no commit is wrong if one is lost or ends early.
-CREATE UNLOGGED TABLE tailrace_turns (
-    slot integer PRIMARY KEY,
-    holder bigint NOT NULL,
-    ends_at timestamptz NOT NULL
-) WITH (fillfactor = 50);
+-- Nodes of version 1 name no version, so their functions become refusals. Their commits under way end before
+-- the store's lock is granted. One that waits for that lock goes on in the old body, which calls
+-- `tailrace_announce` last, and so is rolled back.
+IF old_version = 1 THEN
+    PERFORM pg_advisory_xact_lock(1953264128, 0);
+    FOREACH retired IN ARRAY ARRAY[
+        'tailrace_get(bytea[])',
+        'tailrace_scan(bytea, bytea, boolean, bigint, bigint)',
+        'tailrace_commit(bigint, boolean, bytea[], bytea[], bytea[], bytea[], bytea[], bytea[])',
+        'tailrace_count(bytea[], bigint[])',
+        'tailrace_announce(bigint, bytea[], boolean)'
+    ] LOOP
+        EXECUTE format(
+            'CREATE OR REPLACE FUNCTION %s(%s) RETURNS %s LANGUAGE plpgsql AS %L',
+            split_part(retired, '(', 1),
+            pg_get_function_arguments(retired::regprocedure),
+            pg_get_function_result(retired::regprocedure),
+            'BEGIN PERFORM tailrace_require(1); END'
+        );
+    END LOOP;
+END IF;
+-- Followers on older nodes read again, and so hear of it.
+PERFORM pg_notify('tailrace', '0 *');
 
-CREATE FUNCTION tailrace_hash(key bytea) RETURNS integer LANGUAGE sql IMMUTABLE
+CREATE OR REPLACE FUNCTION tailrace_hash(key bytea) RETURNS integer LANGUAGE sql IMMUTABLE
 AS $$ SELECT hashtext(encode(key, 'hex')) $$;
 
-CREATE FUNCTION tailrace_slot(key bytea) RETURNS integer LANGUAGE sql IMMUTABLE
+CREATE OR REPLACE FUNCTION tailrace_slot(key bytea) RETURNS integer LANGUAGE sql IMMUTABLE
 AS $$ SELECT tailrace_hash(key) & 1023 $$;
 
 -- Unpacks a list, for callers that cannot send an array. Four big-endian bytes stand before each item:
 -- its length plus one, or zero for NULL.
-CREATE FUNCTION tailrace_list(packed bytea) RETURNS bytea[] LANGUAGE plpgsql STRICT AS $$
+CREATE OR REPLACE FUNCTION tailrace_list(packed bytea) RETURNS bytea[] LANGUAGE plpgsql STRICT AS $$
 DECLARE
     items bytea[] := '{}';
     done integer := 0;
@@ -64,19 +116,22 @@ BEGIN
 END $$;
 
 -- The value of each key, or NULL, in the order asked.
-CREATE FUNCTION tailrace_get(keys bytea[]) RETURNS SETOF bytea LANGUAGE plpgsql STABLE
+CREATE OR REPLACE FUNCTION tailrace_get(known integer, keys bytea[]) RETURNS SETOF bytea LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
+    PERFORM tailrace_require(known);
     RETURN QUERY SELECT (SELECT value FROM tailrace_entries WHERE key = wanted) FROM unnest(keys) AS wanted;
 END $$;
 
-CREATE FUNCTION tailrace_scan(low bytea, high bytea, backwards boolean, max_entries bigint, max_bytes bigint)
-RETURNS SETOF tailrace_entries LANGUAGE plpgsql STABLE
+CREATE OR REPLACE FUNCTION tailrace_scan(
+    known integer, low bytea, high bytea, backwards boolean, max_entries bigint, max_bytes bigint
+) RETURNS SETOF tailrace_entries LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_sort = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     entries refcursor;
     entry tailrace_entries;
 BEGIN
+    PERFORM tailrace_require(known);
     IF backwards THEN
         OPEN entries NO SCROLL FOR SELECT * FROM tailrace_entries WHERE key >= low AND key < high ORDER BY key DESC;
     ELSE
@@ -94,8 +149,8 @@ END $$;
 
 -- Locks keys, present or absent, until the statement commits. The whole store is locked instead if the
 -- caller asks for that, or if the keys are more than the server reserves locks for.
-CREATE FUNCTION tailrace_lock(read_keys bytea[], write_keys bytea[], whole_store boolean) RETURNS void
-LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tailrace_lock(read_keys bytea[], write_keys bytea[], whole_store boolean)
+RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     -- At a stricter level, what follows would read from a snapshot that is older than the locks.
     IF current_setting('transaction_isolation') <> 'read committed' THEN
@@ -120,7 +175,7 @@ END $$;
 
 -- Waits until nobody else has a turn on the keys, and takes one for a second at most. Callers queue on
 -- a lock, which is fair, and only the first in the queue polls.
-CREATE FUNCTION tailrace_take_turn(taker bigint, keys bytea[]) RETURNS void LANGUAGE plpgsql
+CREATE OR REPLACE FUNCTION tailrace_take_turn(taker bigint, keys bytea[]) RETURNS void LANGUAGE plpgsql
 SET lock_timeout = '5s' SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     slots integer[] := ARRAY(SELECT DISTINCT tailrace_slot(key) FROM unnest(keys) AS key);
@@ -137,13 +192,14 @@ BEGIN
 END $$;
 
 -- The slots on which someone else has a turn. One that ends too far ahead is from before a change of the clock.
-CREATE FUNCTION tailrace_other_turns(caller bigint, slots integer[]) RETURNS SETOF integer LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tailrace_other_turns(caller bigint, slots integer[]) RETURNS SETOF integer
+LANGUAGE plpgsql AS $$
 BEGIN
     RETURN QUERY SELECT slot FROM tailrace_turns WHERE slot = ANY (slots) AND holder <> caller
     AND ends_at BETWEEN clock_timestamp() AND clock_timestamp() + interval '1 second';
 END $$;
 
-CREATE FUNCTION tailrace_end_turn(taker bigint) RETURNS void LANGUAGE plpgsql SET jit = off AS $$
+CREATE OR REPLACE FUNCTION tailrace_end_turn(taker bigint) RETURNS void LANGUAGE plpgsql SET jit = off AS $$
 BEGIN
     -- A row that is locked is being taken over.
     UPDATE tailrace_turns SET holder = 0, ends_at = '-infinity'
@@ -152,7 +208,7 @@ END $$;
 
 -- Tells listening nodes what changed. A payload is the writer's number, a space, and either `*` or the
 -- first 48 bytes of up to 80 keys, in hex with commas between, which is below the limit of 8,000 bytes.
-CREATE FUNCTION tailrace_announce(writer bigint, keys bytea[], anything boolean) RETURNS void
+CREATE OR REPLACE FUNCTION tailrace_notify(writer bigint, keys bytea[], anything boolean) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     IF anything THEN
@@ -166,8 +222,8 @@ END $$;
 -- Applies the writes if every key that was read still has the value that was read. NULL is an absent
 -- value, in reads and in writes. It returns no rows if it did so, and otherwise the keys that have changed
 -- or on which another writer has a turn.
-CREATE FUNCTION tailrace_commit(
-    writer bigint, ends_turn boolean,
+CREATE OR REPLACE FUNCTION tailrace_commit(
+    known integer, writer bigint, ends_turn boolean,
     read_keys bytea[], read_values bytea[],
     range_starts bytea[], range_ends bytea[],
     write_keys bytea[], write_values bytea[]
@@ -178,6 +234,7 @@ DECLARE
     -- Without writes no lock is needed: one snapshot in which all the reads hold is enough.
     has_writes boolean := has_ranges OR cardinality(write_keys) > 0;
 BEGIN
+    PERFORM tailrace_require(known);
     IF has_writes THEN
         PERFORM tailrace_lock(read_keys, write_keys, has_ranges);
     END IF;
@@ -203,7 +260,7 @@ BEGIN
         INSERT INTO tailrace_entries
         SELECT * FROM unnest(write_keys, write_values) AS writes (key, value) WHERE value IS NOT NULL
         ON CONFLICT (key) DO UPDATE SET value = excluded.value;
-        PERFORM tailrace_announce(writer, write_keys, has_ranges);
+        PERFORM tailrace_notify(writer, write_keys, has_ranges);
     END IF;
     IF ends_turn THEN
         PERFORM tailrace_end_turn(writer);
@@ -211,9 +268,10 @@ BEGIN
 END $$;
 
 -- Adds to counters, in key order, without waiting for the disk.
-CREATE FUNCTION tailrace_count(keys bytea[], deltas bigint[]) RETURNS void LANGUAGE plpgsql
-SET lock_timeout = '5s' AS $$
+CREATE OR REPLACE FUNCTION tailrace_count(known integer, keys bytea[], deltas bigint[]) RETURNS void
+LANGUAGE plpgsql SET lock_timeout = '5s' AS $$
 BEGIN
+    PERFORM tailrace_require(known);
     -- A range delete takes rows in another order.
     PERFORM pg_advisory_xact_lock_shared(1953264128, 0), set_config('synchronous_commit', 'off', true);
     INSERT INTO tailrace_entries AS counter
@@ -224,7 +282,7 @@ BEGIN
     );
 END $$;
 
-CREATE FUNCTION tailrace_counter(total numeric) RETURNS bytea LANGUAGE sql IMMUTABLE
+CREATE OR REPLACE FUNCTION tailrace_counter(total numeric) RETURNS bytea LANGUAGE sql IMMUTABLE
 AS $$ SELECT decode(greatest(-9223372036854775808, least(total, 9223372036854775807))::text, 'escape') $$;
 
 END

@@ -1,11 +1,10 @@
 //! `tailrace copy`: copies every entry of one store to an empty one, and then compares the two.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 
-use crate::store::{self, Entry, Range, Scan, Store, Writes};
+use crate::progress::progress;
+use crate::store::{self, Entry, Range, ReadOnly, Scan, Store, Writes};
 
 /// One commit carries this many entries, or this much.
 const PAGE_ENTRIES: u32 = 5_000;
@@ -14,35 +13,25 @@ const PAGE_BYTES: u32 = 4 << 20;
 const END_BYTES: usize = 4096;
 
 pub async fn run(from: &str, to: &str) -> Result<()> {
-    // Counting comes first, since opening a source that does not exist would create it.
-    let entries = count_entries(from).await.context("cannot read the source")?;
-    let source = store::open(from).await.context("cannot read the source")?;
-    let outcome = async {
-        let target = store::open(to).await.context("cannot use the target")?;
-        let outcome = copy_and_verify(&*source, &*target, entries).await;
-        target.close().await;
-        outcome
+    let open = async {
+        let source = ReadOnly::open(from).await?;
+        let lock = (!store::is_postgres(from)).then(|| store::sqlite::lock(from.as_ref())).transpose()?;
+        anyhow::Ok((source.count_entries().await?, source, lock))
     };
-    let outcome = outcome.await;
-    source.close().await;
+    let (entries, source, _lock) = open.await.context("cannot read the source")?;
+    let target = store::open(to).await.context("cannot use the target")?;
+    let outcome = copy_and_verify(&source, &*target, entries).await;
+    target.close().await;
     let (entries, bytes) = outcome?;
     println!("Copied and verified {entries} entries, {}", indicatif::HumanBytes(bytes));
     Ok(())
 }
 
-async fn count_entries(location: &str) -> Result<u64> {
-    if store::is_postgres(location) {
-        return store::postgres::count_entries(location).await;
-    }
-    ensure!(!location.contains("://"), "give a file path or a postgres:// URL");
-    store::sqlite::count_entries(Path::new(location))
-}
-
 async fn copy_and_verify(source: &dyn Store, target: &dyn Store, entries: u64) -> Result<(u64, u64)> {
     ensure!(page(target, &[]).await?.is_empty(), "the target is not empty; it has been left untouched");
     let both = async {
-        copy(source, target, &progress("Copying", entries)?).await?;
-        verify(source, target, &progress("Verifying", entries)?).await
+        copy(source, target, &progress("Copying", Some(entries))?).await?;
+        verify(source, target, &progress("Verifying", Some(entries))?).await
     };
     both.await.context("the target is incomplete, so delete it before trying again")
 }
@@ -80,11 +69,4 @@ async fn page(store: &dyn Store, start: &[u8]) -> store::Result<Vec<Entry>> {
 /// The first key that can follow a page.
 fn after(page: &[Entry]) -> Option<Vec<u8>> {
     page.last().map(|entry| [&entry.key[..], &[0]].concat())
-}
-
-/// It is drawn only on a terminal.
-fn progress(step: &'static str, entries: u64) -> Result<ProgressBar> {
-    let style =
-        ProgressStyle::with_template("{msg:9} {wide_bar} {human_pos}/{human_len} entries, {eta} left")?;
-    Ok(ProgressBar::new(entries).with_style(style).with_message(step).with_finish(ProgressFinish::AndClear))
 }

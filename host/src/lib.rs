@@ -6,6 +6,7 @@
 pub mod copy;
 pub mod limits;
 mod metrics;
+mod progress;
 pub mod runtime;
 pub mod server;
 pub mod store;

@@ -75,6 +75,19 @@ pub const INSTANCE_IDLE: Duration = Duration::from_secs(10);
 pub const WRITE_BUFFER_BYTES: usize = TOTAL_MEMORY_BYTES / 8;
 /// The least time from one sync of SQLite to the next, while many write and no worker is idle.
 pub const BUSY_SYNC_INTERVAL: Duration = Duration::from_millis(2);
+/// How long a write waits for another program's lock on the SQLite file before the store is busy.
+pub const SQLITE_LOCK: Duration = Duration::from_secs(5);
+/// SQLite's log is cut back to this whenever it starts over.
+pub const SQLITE_LOG_BYTES: usize = 64 * MIB;
+/// Space in a SQLite file, or in its log, that stays unused for this long goes back to the file system.
+pub const SHRINK_AFTER: Duration = Duration::from_secs(3);
+/// What each of the two may keep.
+pub const SHRINK_SPARE_BYTES: usize = 256 * KIB;
+/// One step of shrinking, which a commit may have to wait for, ends at this size or after this time.
+pub const SHRINK_STEP_BYTES: usize = 512 * KIB;
+pub const SHRINK_STEP: Duration = Duration::from_millis(2);
+/// Damaged places in a SQLite file that are remembered, so that writes to them fail alone.
+pub const DAMAGED_PLACES: usize = 256;
 /// The cache of durable values, and the largest value that it holds.
 pub const CACHE_BYTES: usize = 16 * MIB;
 pub const CACHED_VALUE_BYTES: usize = 8 * KIB;

@@ -30,14 +30,21 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Serve(args) => tokio.block_on(serve::run(*args)),
         Command::Copy { from, to } => tokio.block_on(tailrace::copy::run(&from, &to)),
-        Command::Backup { db, destination } => {
-            ensure!(
-                !store::is_postgres(&db),
-                "`tailrace backup` is for SQLite; back PostgreSQL up with pg_dump"
-            );
-            store::sqlite::backup(Path::new(&db), &destination)?;
-            println!("Backed {db} up to {}", destination.display());
-            Ok(())
-        }
+        Command::Backup { db, destination } => backup(&db, &destination),
+        Command::Compact { db } => compact(&db),
     }
+}
+
+fn backup(db: &str, destination: &Path) -> Result<()> {
+    ensure!(!store::is_postgres(db), "`tailrace backup` is for SQLite; back PostgreSQL up with pg_dump");
+    store::sqlite::backup(store::file_path(db)?, destination)?;
+    println!("Backed {db} up to {}", destination.display());
+    Ok(())
+}
+
+fn compact(db: &str) -> Result<()> {
+    ensure!(!store::is_postgres(db), "`tailrace compact` is for SQLite; PostgreSQL has VACUUM");
+    let [before, after] = store::sqlite::compact(store::file_path(db)?)?.map(indicatif::HumanBytes);
+    println!("Compacted {db} from {before} to {after}");
+    Ok(())
 }

@@ -1,6 +1,8 @@
 """Programs and child processes."""
 
+import contextlib
 import os
+import pty
 import shutil
 import subprocess
 import time
@@ -42,6 +44,21 @@ def run_tailrace(*args, **options):
     return subprocess.run(
         command, capture_output=True, text=True, timeout=60, env=clean_environment(), **options
     )
+
+
+def run_on_a_terminal(*args):
+    """Runs a command that must succeed, and returns what it showed on standard error."""
+    screen, terminal = pty.openpty()
+    with subprocess.Popen([TAILRACE, *args], stderr=terminal, env={"TERM": "xterm"}) as process:
+        os.close(terminal)
+        shown = b""
+        # Linux reports the end of a terminal's output as an error.
+        with contextlib.suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+    os.close(screen)
+    assert process.returncode == 0, shown
+    return shown
 
 
 def wait_until(condition, what, timeout_secs=60):

@@ -52,7 +52,7 @@ pub fn a_slow_transaction_is_not_starved(site: &Site) {
 pub fn a_newer_database_is_refused_and_left_untouched(site: &Site) {
     assert_eq!(site.client().everything(), []);
     site.shut_down();
-    site.sql("DROP VIEW tailrace_format; CREATE VIEW tailrace_format AS SELECT 2 AS version");
+    site.sql("DROP VIEW tailrace_format; CREATE VIEW tailrace_format AS SELECT 3 AS version");
     assert_refused(site, "newer Tailrace");
 }
 

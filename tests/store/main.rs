@@ -2,10 +2,13 @@
 
 mod contract;
 mod durable;
+mod frozen;
 mod host;
 mod postgres;
 mod site;
 mod spin;
+mod sqlite;
+mod upgrade;
 
 /// Makes a test of each named function, on a fresh database of one kind.
 macro_rules! cases {
@@ -48,6 +51,8 @@ macro_rules! durable_stores {
                 a_newer_database_is_refused_and_left_untouched,
                 a_foreign_database_is_refused_and_left_untouched,
             );
+            cases!($kind, upgrade: an_older_database_is_upgraded_by_whoever_comes_first);
+            cases!($kind, frozen: format_1_opens_whole_through_kills);
         })*
     };
 }

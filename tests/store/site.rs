@@ -44,6 +44,11 @@ impl Site {
         Some(Self { kind, location, nodes: Mutex::default(), clients: AtomicUsize::new(0), _folder: folder })
     }
 
+    /// A second fresh database of the same kind.
+    pub fn another(&self) -> Self {
+        Self::new(self.kind).unwrap()
+    }
+
     /// What one request has. With our host on PostgreSQL, clients alternate between two nodes.
     pub fn client(&self) -> Client {
         self.try_client().unwrap()
@@ -89,6 +94,15 @@ impl Site {
             return String::new();
         };
         postgres.sql(&self.location, sql)
+    }
+
+    /// The version of the schema.
+    pub fn version(&self) -> i64 {
+        let sql = "SELECT version FROM tailrace_format";
+        if self.postgres().is_some() {
+            return self.sql(sql).parse().unwrap();
+        }
+        rusqlite::Connection::open(&self.location).unwrap().query_row(sql, [], |row| row.get(0)).unwrap()
     }
 
     /// Something that changes if the database is written to.

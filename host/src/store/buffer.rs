@@ -38,6 +38,8 @@ pub struct Group {
     pub range_deletes: Vec<Range>,
     /// `None` deletes.
     pub writes: BTreeMap<Vec<u8>, Value>,
+    /// What its commits read from outside it, in case another program turns out to have changed that.
+    pub reads: Vec<(Vec<u8>, Value)>,
     /// Additions to usage counters.
     pub counts: HashMap<Vec<u8>, i64>,
     pub commits: usize,
@@ -98,9 +100,19 @@ impl Buffer {
     }
 
     /// Adds a commit whose reads the caller has just validated.
-    pub fn add(&mut self, writes: Writes) -> Result<Ticket> {
+    pub fn add(
+        &mut self,
+        reads: impl IntoIterator<Item = (Vec<u8>, Value)>,
+        writes: Writes,
+    ) -> Result<Ticket> {
         if self.open.bytes > self.max_bytes.unwrap_or(crate::limits::WRITE_BUFFER_BYTES) {
             return Err(Error::Busy("writes are arriving faster than the database takes them".into()));
+        }
+        for (key, value) in reads {
+            if self.open.lookup(&key).is_none() {
+                self.open.bytes += key.len() + value.as_ref().map_or(0, Vec::len);
+                self.open.reads.push((key, value));
+            }
         }
         self.open.add(writes);
         Ok(self.open.ticket.clone())
@@ -126,10 +138,11 @@ impl Buffer {
     }
 
     /// Forgets the group that `start` gave. The caller settles its ticket.
-    pub fn finish(&mut self, succeeded: bool) {
+    pub fn finish(&mut self, outcome: &Result<()>) {
         self.writing = None;
-        if !succeeded {
-            std::mem::take(&mut self.open).ticket.settle(Err(Error::Conflict));
+        if let Err(error) = outcome {
+            let error = if matches!(error, Error::Busy(_)) { error.clone() } else { Error::Conflict };
+            std::mem::take(&mut self.open).ticket.settle(Err(error));
         }
     }
 }
@@ -146,11 +159,11 @@ mod tests {
     #[test]
     fn later_commits_shadow_earlier_ones() {
         let mut buffer = Buffer::default();
-        buffer.add(put(b"a", 1)).unwrap();
+        buffer.add([], put(b"a", 1)).unwrap();
         buffer.start(false).unwrap();
-        buffer.add(put(b"b", 2)).unwrap();
+        buffer.add([], put(b"b", 2)).unwrap();
         let range_deletes = vec![Range { start: b"a".into(), end: b"d".into() }];
-        buffer.add(Writes { range_deletes, ..put(b"c", 3) }).unwrap();
+        buffer.add([], Writes { range_deletes, ..put(b"c", 3) }).unwrap();
         let seen = [b"a", b"b", b"c", b"d"].map(|key| buffer.lookup(key));
         assert_eq!(seen, [Some(None), Some(None), Some(Some(&[3][..])), None]);
     }
@@ -158,10 +171,10 @@ mod tests {
     #[tokio::test]
     async fn a_failed_group_fails_the_one_built_on_it() {
         let mut buffer = Buffer::default();
-        buffer.add(put(b"a", 1)).unwrap();
+        buffer.add([], put(b"a", 1)).unwrap();
         buffer.start(false).unwrap();
-        let dependent = buffer.add(put(b"b", 2)).unwrap();
-        buffer.finish(false);
+        let dependent = buffer.add([], put(b"b", 2)).unwrap();
+        buffer.finish(&Err(Error::Failed("the disk".into())));
         assert_eq!(dependent.wait().await, Err(Error::Conflict));
         assert_eq!((buffer.lookup(b"a"), buffer.lookup(b"b")), (None, None));
         assert!(buffer.start(false).is_none());

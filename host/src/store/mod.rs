@@ -3,8 +3,10 @@
 mod buffer;
 mod cache;
 pub mod postgres;
+mod read_only;
 pub mod sqlite;
 mod turns;
+mod version;
 mod watchers;
 
 use std::path::Path;
@@ -12,6 +14,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use buffer::Ticket;
+pub use read_only::ReadOnly;
 
 pub type Value = Option<Vec<u8>>;
 pub type Result<T> = std::result::Result<T, Error>;
@@ -107,13 +110,18 @@ pub fn is_postgres(location: &str) -> bool {
     location.starts_with("postgres://") || location.starts_with("postgresql://")
 }
 
-/// Opens the store at a file path or a `postgres://` URL, and sets it up if it is new.
+/// Opens the store at a file path or a `postgres://` URL. It is set up if it is new, and upgraded if it is older.
 pub async fn open(location: &str) -> anyhow::Result<Arc<dyn Store>> {
     if is_postgres(location) {
         return postgres::open(location).await;
     }
+    Ok(Arc::new(sqlite::SqliteStore::open(file_path(location)?)?))
+}
+
+/// The file that a location other than PostgreSQL's names.
+pub fn file_path(location: &str) -> anyhow::Result<&Path> {
     if let Some((scheme, _)) = location.split_once("://") {
         anyhow::bail!("`{scheme}://` databases are not supported; give a file path or a postgres:// URL");
     }
-    Ok(Arc::new(sqlite::SqliteStore::open(Path::new(location))?))
+    Ok(Path::new(location))
 }

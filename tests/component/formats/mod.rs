@@ -8,7 +8,7 @@ mod freeze;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use tailrace_tests::{Builder, Server};
+use tailrace_tests::{Builder, Server, contains};
 
 const VERSIONS: [u32; 1] = [1];
 const ROOT_TOKEN: &str = "frozen-root-token";
@@ -36,18 +36,6 @@ async fn play(server: &Server, call: &Value) -> Value {
 
 fn is_secured(call: &Value) -> bool {
     call["headers"].get("authorization").is_some()
-}
-
-fn contains(actual: &Value, frozen: &Value) -> bool {
-    match (actual, frozen) {
-        (Value::Object(actual), Value::Object(frozen)) => {
-            frozen.iter().all(|(name, value)| actual.get(name).is_some_and(|actual| contains(actual, value)))
-        }
-        (Value::Array(actual), Value::Array(frozen)) => {
-            actual.len() == frozen.len() && actual.iter().zip(frozen).all(|(a, b)| contains(a, b))
-        }
-        _ => actual == frozen,
-    }
 }
 
 #[tokio::test]

@@ -1,9 +1,11 @@
 //! Runs the real `handler.wasm` inside a test, on a SQLite file of its own and a clock that the test sets.
 
+mod frozen;
 mod hooked;
 mod server;
 mod session;
 
+pub use frozen::contains;
 pub use hooked::Hooked;
 pub use server::{Answer, Builder, START_MS, Server};
 pub use session::Session;

@@ -1,13 +1,8 @@
 """Moving data: `tailrace copy` between stores, and a SQLite file between hosts."""
 
-import contextlib
-import os
-import pty
-import sqlite3
-import subprocess
-
 import pytest
-from harness.processes import TAILRACE, run_tailrace
+from harness.entries import sqlite as sql
+from harness.processes import run_on_a_terminal, run_tailrace
 
 BASIN = {"s2-basin": "moving-basin"}
 RECORDS = "/v1/streams/events/records"
@@ -58,11 +53,6 @@ def refusal(source, target):
     done = run_tailrace("copy", source, target)
     assert (done.returncode, done.stdout) == (1, "")
     return done.stderr
-
-
-def sql(path, statement, *parameters):
-    with contextlib.closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(statement, parameters).fetchall()
 
 
 @pytest.fixture
@@ -127,17 +117,7 @@ def test_an_empty_postgres_database_is_no_source(postgres, tmp_path):
 
 
 def test_a_terminal_shows_progress(source, tmp_path):
-    screen, terminal = pty.openpty()
-    command = [TAILRACE, "copy", source, tmp_path / "target.db"]
-    with subprocess.Popen(command, stderr=terminal, env={"TERM": "xterm"}) as process:
-        os.close(terminal)
-        shown = b""
-        # Linux reports the end of a terminal's output as an error.
-        with contextlib.suppress(OSError):
-            while chunk := os.read(screen, 4096):
-                shown += chunk
-    os.close(screen)
-    assert process.returncode == 0
+    shown = run_on_a_terminal("copy", source, tmp_path / "target.db")
     assert b"Copying" in shown and b"Verifying" in shown
 
 

@@ -39,7 +39,7 @@ def test_bad_flags_are_refused_with_the_reason(tmp_path, flags, words):
     ("sql", "words"),
     [
         ("CREATE TABLE recipes (name)", "not a Tailrace database"),
-        ("CREATE VIEW tailrace_format AS SELECT 2 AS version", "format version 2"),
+        ("CREATE VIEW tailrace_format AS SELECT 3 AS version", "format version 3"),
         (None, "not a database"),
     ],
 )

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use spin_sdk::pg3::{Connection, DbValue, ParameterValue, PgError};
-use tailrace_schema::{is_retryable, proves_rollback};
+use tailrace_schema::{is_older, is_retryable, proves_rollback};
 use tailrace_spin_provider::{Error, Value, check_format, malformed};
 
 thread_local! {
@@ -27,7 +27,10 @@ impl Database {
         let redact = |error| PgError::ConnectionFailed(text(error).replace(&url, "`database_url`"));
         let database = Rc::new(Self(Connection::open(&url).map_err(redact).map_err(nothing_written)?));
         if !FORMAT_CHECKED.get() {
-            check_format(database.version().or_else(|_| database.initialise_if_empty())?)?;
+            check_format(match database.version() {
+                Ok(version) if !version.is_some_and(is_older) => version,
+                _ => database.set_up()?,
+            })?;
             FORMAT_CHECKED.set(true);
         }
         BORROWED.set(Rc::downgrade(&database));
@@ -38,8 +41,8 @@ impl Database {
         self.number("SELECT max(version)::bigint FROM tailrace_format")
     }
 
-    /// Returns the version that the database records afterwards.
-    fn initialise_if_empty(&self) -> Result<Option<i64>, Error> {
+    /// Creates or upgrades the schema. Returns the version that the database records afterwards.
+    fn set_up(&self) -> Result<Option<i64>, Error> {
         self.0.execute(tailrace_schema::POSTGRES, &[]).map_err(nothing_written)?;
         match self.number("SELECT to_regclass('tailrace_format')::oid::bigint")? {
             Some(_) => self.version(),

@@ -11,6 +11,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 
 use spin_sdk::pg3::ParameterValue::{Binary, Boolean, Int64, Str};
+use tailrace_schema::FORMAT_VERSION;
 use tailrace_spin_provider::{
     Entry, Error, Guest, GuestTransaction, Handle, Range, Value, Writes, malformed, poll,
 };
@@ -42,7 +43,8 @@ impl Guest for Store {
     fn scan(range: Range, reverse: bool, max_entries: u32, max_bytes: u32) -> Result<Vec<Entry>, Error> {
         let limits = [Boolean(reverse), Int64(max_entries.into()), Int64(max_bytes.into())];
         let parameters: Vec<_> = [Binary(range.start), Binary(range.end)].into_iter().chain(limits).collect();
-        let rows = Database::borrow()?.read("tailrace_scan($1, $2, $3, $4, $5)", &parameters)?;
+        let call = format!("tailrace_scan({FORMAT_VERSION}, $1, $2, $3, $4, $5)");
+        let rows = Database::borrow()?.read(&call, &parameters)?;
         let entry = |row: [Value; 2]| match row {
             [Some(key), Some(value)] => Ok(Entry { key, value }),
             _ => Err(malformed()),
@@ -57,7 +59,9 @@ impl Guest for Store {
     fn count(deltas: Vec<(Vec<u8>, i64)>) {
         let amounts: Vec<String> = deltas.iter().map(|(_, delta)| delta.to_string()).collect();
         let parameters = [list(deltas.iter().map(|(key, _)| Some(key))), Str(amounts.join(","))];
-        let call = "tailrace_count(tailrace_list($1), string_to_array($2, ',')::bigint[])";
+        let call = &format!(
+            "tailrace_count({FORMAT_VERSION}, tailrace_list($1), string_to_array($2, ',')::bigint[])"
+        );
         if let Err(error) = Database::borrow().and_then(|database| database.write::<0>(call, &parameters)) {
             eprintln!("usage counts were lost: {error}");
         }
@@ -69,7 +73,8 @@ impl Guest for Store {
 }
 
 fn get(database: &Database, keys: &[Vec<u8>]) -> Result<Vec<Value>, Error> {
-    let rows = database.read("tailrace_get(tailrace_list($1))", &[list(keys.iter().map(Some))])?;
+    let call = format!("tailrace_get({FORMAT_VERSION}, tailrace_list($1))");
+    let rows = database.read(&call, &[list(keys.iter().map(Some))])?;
     Ok(rows.into_iter().map(|[value]| value).collect())
 }
 
@@ -127,8 +132,10 @@ impl GuestTransaction for Transaction {
             list(changes.clone().map(|(key, _)| Some(key))),
             list(changes.map(|(_, value)| value)),
         ];
-        let call = "tailrace_commit($1, $2, tailrace_list($3), tailrace_list($4),
-            tailrace_list($5), tailrace_list($6), tailrace_list($7), tailrace_list($8))";
+        let call = &format!(
+            "tailrace_commit({FORMAT_VERSION}, $1, $2, tailrace_list($3), tailrace_list($4),
+            tailrace_list($5), tailrace_list($6), tailrace_list($7), tailrace_list($8))"
+        );
         let contended = database.write::<1>(call, &parameters)?;
         this.has_turn.set(false);
         if contended.is_empty() {

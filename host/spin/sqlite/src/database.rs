@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use spin_sdk::sqlite::{self, Connection, Value};
+use tailrace_schema::{is_older, sqlite_upgrades};
 use tailrace_spin_provider::{Error, check_format};
 
 /// The names of everything in the database but the platform's own.
@@ -22,6 +23,11 @@ const FOR_COMMITS: [&str; 2] = ["PRAGMA synchronous = FULL", "PRAGMA busy_timeou
 /// Counts need no sync. They are written after the answer, so nothing holds their number down, and they
 /// must not queue behind commits: a short timeout keeps SQLite's pauses between tries short.
 const FOR_COUNTS: [&str; 2] = ["PRAGMA synchronous = NORMAL", "PRAGMA busy_timeout = 10"];
+
+/// Fewer free pages than this are left for the next writes.
+const SPARE_PAGES: i64 = 256;
+/// More than one commit of the sweep frees.
+const SHRINK: &str = "PRAGMA incremental_vacuum(16384)";
 
 pub type Row = Vec<Value>;
 
@@ -50,10 +56,11 @@ impl Database {
             in_wal_mode: Cell::new(None),
             relaxed: Cell::new(false),
         });
-        check_format(match database.version() {
+        let version = match database.version() {
             Err(Error::Failed(_)) => database.initialise_if_empty()?,
             version => version?,
-        })?;
+        };
+        check_format(if version.is_some_and(is_older) { database.upgrade()? } else { version })?;
         SHARED.set(Some(database.clone()));
         Ok(database)
     }
@@ -69,6 +76,8 @@ impl Database {
     /// Returns the version that the database records afterwards. Many instances may get here at once.
     fn initialise_if_empty(&self) -> Result<Option<i64>, Error> {
         if self.run(OBJECTS, &[])?.is_empty() {
+            // Only a file with nothing in it takes this, which lets it shrink.
+            _ = self.execute("PRAGMA auto_vacuum = INCREMENTAL", &[]);
             self.begin()?;
             if self.run(OBJECTS, &[])?.is_empty() {
                 for statement in statements(tailrace_schema::SQLITE) {
@@ -79,6 +88,27 @@ impl Database {
         }
         let is_format = |row: &Row| matches!(&row[..], [Value::Text(name)] if name == "tailrace_format");
         if self.run(OBJECTS, &[])?.iter().any(is_format) { self.version() } else { Ok(None) }
+    }
+
+    /// Returns the version that the database records afterwards. Many instances may get here at once.
+    fn upgrade(&self) -> Result<Option<i64>, Error> {
+        self.begin()?;
+        let scripts = self.version()?.map_or(&[][..], sqlite_upgrades);
+        for statement in scripts.iter().copied().flat_map(statements) {
+            self.run(&statement, &[])?;
+        }
+        self.commit()?;
+        self.version()
+    }
+
+    /// Gives free pages back to the file system, if there are many and the database lets us.
+    pub fn shrink(&self) {
+        if self.enter_wal_mode()
+            && let Ok(rows) = self.execute("PRAGMA freelist_count", &[])
+            && let Some([Value::Integer(SPARE_PAGES..)]) = rows.first().map(Vec::as_slice)
+        {
+            _ = self.execute(SHRINK, &[]);
+        }
     }
 
     /// Runs one statement. If it fails, nothing of it or of the open transaction is written.

@@ -102,8 +102,13 @@ impl GuestTransaction for Transaction {
 
     fn commit(this: Handle, writes: Writes) -> Result<(), Error> {
         this.get::<Self>().locked(|database| {
+            let frees_space = !writes.range_deletes.is_empty();
             statements::write(database, writes)?;
-            database.commit()
+            database.commit()?;
+            if frees_space {
+                database.shrink();
+            }
+            Ok(())
         })
     }
 }

@@ -12,7 +12,7 @@ use crate::store::buffer::Group;
 use crate::store::watchers::Watchers;
 use crate::store::{Range, Result};
 
-/// `tailrace_announce` names a key by this much of its start.
+/// `tailrace_notify` names a key by this much of its start.
 const ANNOUNCED_BYTES: usize = 48;
 /// How often the connection is tried, since one that only listens would never notice a dead server.
 const HEARTBEAT: Duration = Duration::from_secs(5);

@@ -4,7 +4,7 @@ use std::future::poll_fn;
 
 use anyhow::ensure;
 use futures_util::TryFutureExt;
-use tailrace_schema::{FORMAT_VERSION, is_retryable, proves_rollback};
+use tailrace_schema::{FORMAT_VERSION, is_older, is_retryable, proves_rollback};
 use tokio::time::timeout;
 use tokio_postgres::error::Severity;
 use tokio_postgres::types::ToSql;
@@ -14,6 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::address::Address;
 use super::pending::Batch;
 use crate::limits;
+use crate::store::version::readable;
 use crate::store::{Entry, Error, Result, Scan, Value};
 
 /// A session that has checked nothing yet. Dropping it closes the socket.
@@ -40,27 +41,37 @@ impl Session {
         Ok(session)
     }
 
-    /// Creates the schema if the database is empty. Any number of nodes may do this at once.
+    /// Creates the schema if the database is empty, or upgrades it. Any number of nodes may do this at once.
     pub async fn set_up(&self) -> anyhow::Result<()> {
-        if !self.has_format().await? {
+        let version = self.recorded_version().await?;
+        if let Some(from) = version.filter(|version| is_older(*version)) {
+            tracing::info!(from, to = FORMAT_VERSION, "upgrading the database");
+        }
+        if version.is_none_or(is_older) {
             run_read(self.client.batch_execute(tailrace_schema::POSTGRES)).await?;
         }
         self.check_format().await
     }
 
-    async fn has_format(&self) -> Result<bool> {
+    async fn recorded_version(&self) -> Result<Option<i64>> {
         let row = self.client.query_one("SELECT to_regclass('tailrace_format') IS NOT NULL", &[]);
+        if !run_read(async { row.await?.try_get::<_, bool>(0) }).await? {
+            return Ok(None);
+        }
+        let row = self.client.query_one("SELECT version::bigint FROM tailrace_format", &[]);
         run_read(async { row.await?.try_get(0) }).await
     }
 
-    pub async fn check_format(&self) -> anyhow::Result<()> {
-        ensure!(self.has_format().await?, "it is not a Tailrace database; it has been left untouched");
-        let row = self.client.query_one("SELECT version::bigint FROM tailrace_format", &[]);
-        let version: i64 = run_read(async { row.await?.try_get(0) }).await?;
+    /// The version of a database that we can read, which may be an older one.
+    pub async fn version(&self) -> anyhow::Result<i64> {
+        readable(self.recorded_version().await?)
+    }
+
+    async fn check_format(&self) -> anyhow::Result<()> {
+        let version = self.version().await?;
         ensure!(
             version == FORMAT_VERSION,
-            "it has format version {version}, and this Tailrace knows only version {FORMAT_VERSION}; \
-             it has been left untouched, so use a newer Tailrace"
+            "it has gone back to format version {version}; restart to upgrade it"
         );
         Ok(())
     }
@@ -68,7 +79,7 @@ impl Session {
 
 /// A session on a database of our format, with its statements prepared.
 pub struct Connection {
-    session: Session,
+    pub session: Session,
     get: Statement,
     scan: Statement,
     commit: Statement,
@@ -85,14 +96,21 @@ impl Connection {
                 .downcast()
                 .unwrap_or_else(|error| Error::Failed(format!("cannot use the database: {error}")))
         })?;
-        let prepare = |sql| run_read(session.client.prepare(sql));
+        Self::prepare(session, FORMAT_VERSION).await
+    }
+
+    /// Prepares the calls of this version of the schema.
+    pub async fn prepare(session: Session, version: i64) -> Result<Self> {
+        let known = if version == 1 { String::new() } else { format!("{version}, ") };
+        let client = &session.client;
+        let prepare = |sql: String| async move { run_read(client.prepare(&sql)).await };
         let (get, scan, commit, take_turn, end_turn, count) = tokio::try_join!(
-            prepare("SELECT * FROM tailrace_get($1)"),
-            prepare("SELECT key, value FROM tailrace_scan($1, $2, $3, $4, $5)"),
-            prepare("SELECT * FROM tailrace_commit($1, $2, $3, $4, $5, $6, $7, $8)"),
-            prepare("SELECT FROM tailrace_take_turn($1, $2)"),
-            prepare("SELECT FROM tailrace_end_turn($1)"),
-            prepare("SELECT FROM tailrace_count($1, $2)"),
+            prepare(format!("SELECT * FROM tailrace_get({known}$1)")),
+            prepare(format!("SELECT key, value FROM tailrace_scan({known}$1, $2, $3, $4, $5)")),
+            prepare(format!("SELECT * FROM tailrace_commit({known}$1, $2, $3, $4, $5, $6, $7, $8)")),
+            prepare("SELECT FROM tailrace_take_turn($1, $2)".into()),
+            prepare("SELECT FROM tailrace_end_turn($1)".into()),
+            prepare(format!("SELECT FROM tailrace_count({known}$1, $2)")),
         )?;
         Ok(Self { session, get, scan, commit, take_turn, end_turn, count })
     }

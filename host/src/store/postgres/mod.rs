@@ -8,6 +8,7 @@ mod changes;
 mod connection;
 mod pending;
 mod pool;
+mod source;
 mod writer;
 
 use std::collections::BTreeMap;
@@ -26,6 +27,8 @@ use self::address::Address;
 use self::connection::{Connection, Session};
 use self::pending::{Commit, Pending};
 use self::pool::Pool;
+pub(super) use self::source::PostgresSource;
+pub use self::source::count_entries;
 use super::turns::{Turn, Turns};
 use super::watchers::Watchers;
 use super::{Entry, Error, Result, Scan, Store, Transaction, Value, Writes};
@@ -60,7 +63,7 @@ struct State {
     closing: bool,
 }
 
-/// Connects, and sets the database up if it is empty.
+/// Connects, and sets the database up if it is empty or older.
 pub async fn open(url: &str) -> anyhow::Result<Arc<dyn Store>> {
     let address = Address::parse(url).context(CANNOT_OPEN)?;
     Session::open(&address, |_| ()).await.context(CANNOT_OPEN)?.set_up().await.context(CANNOT_OPEN)?;
@@ -81,17 +84,6 @@ pub async fn open(url: &str) -> anyhow::Result<Arc<dyn Store>> {
     tasks.spawn(shared.clone().write_counts_until(stop.clone()));
     tasks.close();
     Ok(Arc::new(PostgresStore { shared, tasks, stop }))
-}
-
-/// How many entries an existing database holds. This sets nothing up.
-pub async fn count_entries(url: &str) -> anyhow::Result<u64> {
-    let count = async {
-        let session = Session::open(&Address::parse(url)?, |_| ()).await?;
-        session.check_format().await?;
-        let row = session.client.query_one("SELECT count(*) FROM tailrace_entries", &[]).await?;
-        anyhow::Ok(row.try_get::<_, i64>(0)?.unsigned_abs())
-    };
-    count.await.context(CANNOT_OPEN)
 }
 
 impl PostgresStore {

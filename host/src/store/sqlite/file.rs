@@ -7,9 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
-use tailrace_schema::{FORMAT_VERSION, SQLITE as SCHEMA};
+use tailrace_schema::{FORMAT_VERSION, SQLITE as SCHEMA, is_older, sqlite_upgrades};
 
-/// Opens the file for the one connection that writes, and sets it up if it is new.
+use crate::limits;
+use crate::store::version::readable;
+
+/// Opens the file for the one connection that writes, and sets it up if it is new or older.
 pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
     let open = || {
         ensure!(path.file_name().is_some_and(|name| name != ":memory:"), "the database must be a file");
@@ -17,25 +20,53 @@ pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
         let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
         // Until the file is known to be ours, nothing may write to it, and closing it would.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        is_set_up(&connection)?;
+        let is_new = version(&connection)?.is_none();
         let lock = lock(path)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
 
-        // This only affects a new file. A chunk of records then spans a few pages, not dozens.
-        connection.execute_batch("PRAGMA page_size = 16384")?;
+        if is_new {
+            // A chunk of records then spans a few pages, not dozens, and free pages can be given back.
+            connection.execute_batch("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")?;
+        }
         let mode: String = connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
         ensure!(mode == "wal", "its file system does not support SQLite's write-ahead log");
         connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
         sync_recovered_log(&connection, path)?;
-        connection.execute_batch("BEGIN IMMEDIATE")?;
-        if !is_set_up(&connection)? {
-            tracing::info!(path = %path.display(), "creating a new database");
-            connection.execute_batch(SCHEMA)?;
-        }
-        connection.execute_batch("COMMIT")?;
+        set_up(&connection, path)?;
         Ok((connection, lock))
     };
     open().with_context(|| format!("cannot open the database {}", path.display()))
+}
+
+/// One transaction, so that a kill leaves the old schema or the new.
+fn set_up(connection: &Connection, path: &Path) -> Result<()> {
+    connection.execute_batch("BEGIN IMMEDIATE")?;
+    match version(connection)? {
+        None => {
+            tracing::info!(path = %path.display(), "creating a new database");
+            connection.execute_batch(SCHEMA)?;
+        }
+        Some(from) if is_older(from) => {
+            tracing::info!(from, to = FORMAT_VERSION, "upgrading the database");
+            sqlite_upgrades(from).iter().try_for_each(|script| connection.execute_batch(script))?;
+        }
+        Some(_) => {}
+    }
+    Ok(connection.execute_batch("COMMIT")?)
+}
+
+/// Opens a database of ours, of any version that we read. It sets nothing up and takes no lock.
+pub fn open_existing(path: &Path, flags: OpenFlags) -> Result<Connection> {
+    let open = || {
+        ensure!(path.try_exists()?, "there is no such file");
+        refuse_stale_log(path)?;
+        let connection = connect(path, flags)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        ensure!(version(&connection)?.is_some(), "it is empty");
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        Ok(connection)
+    };
+    open().with_context(|| format!("cannot read the database {}", path.display()))
 }
 
 /// A backup that was copied over a crashed database must not have that database's log replayed onto it.
@@ -68,11 +99,14 @@ fn sync_recovered_log(connection: &Connection, path: &Path) -> Result<()> {
 
 pub fn connect(path: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
     // A relative path that starts with `file:` would be taken for a URI.
-    Connection::open_with_flags(Path::new(".").join(path), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+    let connection =
+        Connection::open_with_flags(Path::new(".").join(path), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.busy_timeout(limits::SQLITE_LOCK)?;
+    Ok(connection)
 }
 
-/// True for a database of ours, false for an empty one, and an error for any other.
-pub fn is_set_up(connection: &Connection) -> Result<bool> {
+/// The version of a database that we can read, `None` for an empty one, and an error for any other.
+pub fn version(connection: &Connection) -> Result<Option<i64>> {
     let (objects, ours): (i64, bool) = connection.query_row(
         "SELECT count(*), count(*) FILTER (WHERE name = 'tailrace_format') > 0 FROM sqlite_schema
          WHERE name NOT GLOB 'sqlite_*' AND name NOT GLOB 'libsql_*'",
@@ -80,20 +114,15 @@ pub fn is_set_up(connection: &Connection) -> Result<bool> {
         |row| Ok((row.get(0)?, row.get(1)?)),
     )?;
     if objects == 0 {
-        return Ok(false);
+        return Ok(None);
     }
-    ensure!(ours, "it is not a Tailrace database; it has been left untouched");
-    let version: i64 = connection.query_row("SELECT version FROM tailrace_format", [], |row| row.get(0))?;
-    ensure!(
-        version == FORMAT_VERSION,
-        "it has format version {version}, and this Tailrace knows only version {FORMAT_VERSION}; \
-         it has been left untouched, so use a newer Tailrace"
-    );
-    Ok(true)
+    let recorded =
+        ours.then(|| connection.query_row("SELECT version FROM tailrace_format", [], |row| row.get(0)));
+    readable(recorded.transpose()?).map(Some)
 }
 
 /// The lock has a file of its own, since on some systems it would disturb SQLite's locks on the database.
-fn lock(path: &Path) -> Result<File> {
+pub fn lock(path: &Path) -> Result<File> {
     let file = File::create(companion(path, "-lock")?)?;
     match file.try_lock() {
         Ok(()) => Ok(file),
@@ -103,7 +132,7 @@ fn lock(path: &Path) -> Result<File> {
 }
 
 /// A file beside the database itself, wherever links lead. It is an error if there is no database.
-fn companion(path: &Path, suffix: &str) -> std::io::Result<PathBuf> {
+pub fn companion(path: &Path, suffix: &str) -> std::io::Result<PathBuf> {
     Ok(with_suffix(&path.canonicalize()?, suffix))
 }
 

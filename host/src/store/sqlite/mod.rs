@@ -1,12 +1,16 @@
-//! The store on a SQLite file that this process has to itself.
+//! The store on a SQLite file that no other server uses.
 //!
 //! A commit is validated against the write buffer, joins it, and waits for the writer thread, which syncs
 //! each group once. Reads run on the caller's thread, since they take microseconds.
 
 mod backup;
+mod damage;
 mod file;
+mod outside;
 mod pace;
 mod readers;
+mod source;
+mod space;
 mod writer;
 
 use std::path::Path;
@@ -14,10 +18,15 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use async_trait::async_trait;
-pub use backup::{backup, count_entries};
+pub use backup::backup;
 use parking_lot::{Condvar, Mutex};
+use rusqlite::ErrorCode;
 
+use self::damage::Quarantine;
 use self::readers::Readers;
+pub(super) use self::source::SqliteSource;
+pub use self::source::{count_entries, lock};
+pub use self::space::compact;
 use super::buffer::{Buffer, Ticket};
 use super::cache::Cache;
 use super::turns::{Turn, Turns};
@@ -34,6 +43,7 @@ struct Shared {
     /// Tells the writer that there is a commit, or that the store is closing.
     work: Condvar,
     readers: Readers,
+    quarantine: Quarantine,
     watchers: Watchers,
     turns: Turns,
 }
@@ -42,7 +52,7 @@ struct Shared {
 struct State {
     buffer: Buffer,
     cache: Cache,
-    /// How many groups have left the buffer. A read of the file is current while this stands still.
+    /// Rises when a group leaves the buffer or the cache is dropped. A read is current while this stands still.
     generation: u64,
     closing: bool,
 }
@@ -54,10 +64,11 @@ impl SqliteStore {
             state: Mutex::default(),
             work: Condvar::new(),
             readers: Readers::new(path),
+            quarantine: Quarantine::default(),
             watchers: Watchers::default(),
             turns: Turns::default(),
         });
-        let writer = writer::Writer::new(shared.clone(), connection, lock)?;
+        let writer = writer::Writer::new(shared.clone(), connection, lock, path)?;
         let writer = std::thread::Builder::new().name("sqlite-writer".into()).spawn(|| writer.run())?;
         Ok(Self { shared, writer: Mutex::new(Some(writer)) })
     }
@@ -106,10 +117,11 @@ impl Shared {
     }
 
     /// Validates the reads and buffers the writes. Returns what to wait for, if anything.
-    fn submit(&self, reads: &[Read], writes: Writes) -> Result<Option<Ticket>> {
+    fn submit(&self, reads: Vec<Read>, writes: Writes) -> Result<Option<Ticket>> {
+        self.quarantine.admit(&writes, &self.readers)?;
         let mut guard = self.state.lock();
         let state = &mut *guard;
-        for read in reads {
+        for read in &reads {
             let unchanged = match state.buffer.lookup(&read.key) {
                 Some(buffered) => buffered == read.value.as_deref(),
                 None if read.generation == state.generation => true,
@@ -130,7 +142,7 @@ impl Shared {
         if state.closing {
             return Err(Error::Failed("the store is closed".into()));
         }
-        let ticket = state.buffer.add(writes)?;
+        let ticket = state.buffer.add(reads.into_iter().map(|read| (read.key, read.value)), writes)?;
         drop(guard);
         self.work.notify_one();
         Ok(Some(ticket))
@@ -209,8 +221,8 @@ impl Transaction for SqliteTransaction {
         let Self { shared, turn, reads, .. } = *self;
         let only_read = writes.is_empty();
         let way = if turn.is_some() || only_read { None } else { shared.turns.give_way().await };
-        let ticket = shared.submit(&reads, writes)?;
-        drop((way, turn, reads));
+        let ticket = shared.submit(reads, writes)?;
+        drop((way, turn));
         match ticket {
             // A transaction that only read can simply be run again, whatever became of the group.
             Some(ticket) if only_read => ticket.wait().await.map(|()| None).map_err(|_| Error::Conflict),
@@ -222,7 +234,9 @@ impl Transaction for SqliteTransaction {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(rusqlite::ErrorCode::DatabaseBusy) => Self::Busy(error.to_string()),
+            Some(ErrorCode::DatabaseBusy | ErrorCode::FileLockingProtocolFailed) => {
+                Self::Busy(error.to_string())
+            }
             _ => Self::Failed(error.to_string()),
         }
     }

@@ -12,6 +12,10 @@ const SCAN: &str = "SELECT key, value FROM tailrace_entries WHERE key >= ? AND k
 const SCAN_BACK: &str =
     "SELECT key, value FROM tailrace_entries WHERE key >= ? AND key < ? ORDER BY key DESC";
 
+pub fn get(connection: &Connection, key: &[u8]) -> rusqlite::Result<Value> {
+    connection.prepare_cached(GET)?.query_row([key], |row| row.get(0)).optional()
+}
+
 /// A read never waits while it holds a connection, so there are no more of them than threads.
 pub struct Readers {
     path: PathBuf,
@@ -24,7 +28,7 @@ impl Readers {
     }
 
     pub fn get(&self, key: &[u8]) -> Result<Value> {
-        self.read(|connection| connection.prepare_cached(GET)?.query_row([key], |row| row.get(0)).optional())
+        self.read(|connection| get(connection, key))
     }
 
     pub fn scan(&self, scan: &Scan) -> Result<Vec<Entry>> {
@@ -47,7 +51,7 @@ impl Readers {
         self.idle.lock().clear();
     }
 
-    fn read<T>(&self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+    pub fn read<T>(&self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         let idle = self.idle.lock().pop();
         let connect = || super::file::connect(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY);
         let connection = idle.map_or_else(connect, Ok)?;

@@ -1,18 +1,22 @@
 //! The one thread that writes: it takes a group from the buffer, syncs it, and only then tells anyone.
 
 use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use rusqlite::{Connection, params};
 
 use super::Shared;
+use super::damage::{is_damage, only};
+use super::outside::Outside;
 use super::pace::Pace;
+use super::space::Space;
 use crate::limits;
 use crate::metrics::METRICS;
 use crate::store::buffer::Group;
 use crate::store::cache::Cache;
-use crate::store::{Error, Result};
+use crate::store::{Error, Range, Result};
 
 const PUT: &str = "INSERT INTO tailrace_entries (key, value) VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value";
 const DELETE: &str = "DELETE FROM tailrace_entries WHERE key = ?";
@@ -21,85 +25,131 @@ const DELETE_RANGE: &str = "DELETE FROM tailrace_entries WHERE key >= ? AND key 
 const COUNT: &str = "INSERT INTO tailrace_entries (key, value) VALUES (?1, CAST(?2 AS BLOB))
     ON CONFLICT (key) DO UPDATE SET value = CAST(CAST(CAST(value AS INTEGER) + ?2 AS INTEGER) AS BLOB)";
 
-const TUNING: &str = "PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864";
-
 pub struct Writer {
     shared: Arc<Shared>,
     connection: Connection,
-    /// SQLite changes this when any other connection commits.
-    data_version: i64,
+    outside: Outside,
+    space: Space,
     counts_due: Instant,
     pace: Pace,
     /// Dropped after the connection.
     _lock: File,
 }
 
+enum Work {
+    Write(Arc<Group>),
+    Tidy,
+    Stop,
+}
+
+/// Why a group was not written.
+enum Fault {
+    /// SQLite met damage on the way to these keys.
+    Damage(Range),
+    CounterDamage(Range),
+    Other(Error),
+}
+
 impl Writer {
-    pub fn new(shared: Arc<Shared>, connection: Connection, lock: File) -> Result<Self> {
-        connection.execute_batch(TUNING)?;
-        let data_version = data_version(&connection)?;
-        let counts_due = Instant::now() + limits::COUNT_FLUSH;
-        Ok(Self { shared, connection, data_version, counts_due, pace: Pace::of_this_runtime(), _lock: lock })
+    pub fn new(shared: Arc<Shared>, connection: Connection, lock: File, path: &Path) -> anyhow::Result<Self> {
+        connection.pragma_update(None, "cache_size", -16384)?;
+        let (outside, space) = (Outside::new(&connection)?, Space::new(&connection, path)?);
+        let (counts_due, pace) = (Instant::now() + limits::COUNT_FLUSH, Pace::of_this_runtime());
+        Ok(Self { shared, connection, outside, space, counts_due, pace, _lock: lock })
     }
 
     pub fn run(mut self) {
-        while let Some(group) = self.next_group() {
-            let started = Instant::now();
-            let outcome = self.write(&group);
-            if let Err(error) = &outcome {
-                tracing::error!(%error, commits = group.commits, "a group of commits was not written");
-                self.recover();
+        loop {
+            match self.next_work() {
+                Work::Write(group) => self.write_and_retire(group),
+                Work::Tidy => self.tidy(),
+                Work::Stop => return self.shared.readers.close(),
             }
-            let next_start = self.pace.next_start(started, group.commits);
-            self.retire(&group, outcome);
-            drop(group);
-            std::thread::sleep(next_start.saturating_duration_since(Instant::now()));
         }
-        self.shared.readers.close();
     }
 
-    /// Waits for something to write. `None` once the store is closing and all is written.
-    fn next_group(&mut self) -> Option<Arc<Group>> {
+    /// Waits for something to do. It stops once the store is closing and all is written.
+    fn next_work(&mut self) -> Work {
         let mut state = self.shared.state.lock();
         loop {
             let (now, closing) = (Instant::now(), state.closing);
+            if !closing && self.space.take_turn(now) {
+                return Work::Tidy;
+            }
             let with_counts = closing || now >= self.counts_due;
             if with_counts {
                 self.counts_due = now + limits::COUNT_FLUSH;
             }
             match state.buffer.start(with_counts) {
-                None if !closing => _ = self.shared.work.wait_until(&mut state, self.counts_due),
-                group => return group,
+                Some(group) => return Work::Write(group),
+                None if closing => return Work::Stop,
+                None => _ = self.shared.work.wait_until(&mut state, self.counts_due.min(self.space.due())),
             }
         }
     }
 
-    fn write(&mut self, group: &Group) -> Result<()> {
+    fn tidy(&mut self) {
+        // A failure here will meet the next group too, and is reported then.
+        _ = self.outside.look(&self.connection, &self.shared);
+        self.space.tidy(&self.connection);
+    }
+
+    fn write_and_retire(&mut self, group: Arc<Group>) {
+        let started = Instant::now();
+        let outcome = self.write(&group, true);
+        if let Err(error) = &outcome {
+            tracing::error!(%error, commits = group.commits, "a group of commits was not written");
+        }
+        self.outside.note_group();
+        if group.commits > 0 {
+            self.space.note_write(started);
+        }
+        let next_start = self.pace.next_start(started, group.commits);
+        self.retire(&group, outcome);
+        drop(group);
+        std::thread::sleep(next_start.saturating_duration_since(Instant::now()));
+    }
+
+    fn write(&mut self, group: &Group, with_counts: bool) -> Result<()> {
+        match self.transact(group, with_counts).inspect_err(|_| self.recover()) {
+            Ok(()) => Ok(()),
+            Err(Fault::CounterDamage(keys)) => {
+                self.shared.quarantine.add(keys);
+                self.write(group, false)
+            }
+            // When its commits come again, the one that leads to the damage is refused alone.
+            Err(Fault::Damage(keys)) => {
+                self.shared.quarantine.add(keys);
+                Err(Error::Busy("a write in the same group met damage in the database file".into()))
+            }
+            Err(Fault::Other(error)) => Err(error),
+        }
+    }
+
+    fn transact(&mut self, group: &Group, with_counts: bool) -> std::result::Result<(), Fault> {
         let prepare = |sql| self.connection.prepare_cached(sql);
         prepare("BEGIN IMMEDIATE")?.execute([])?;
-        // Spin does not know our lock. If it has written to this file, the group was validated against
-        // stale values.
-        let version = data_version(&self.connection)?;
-        if std::mem::replace(&mut self.data_version, version) != version {
-            tracing::warn!("another program has written to the database; only one server may use it");
-            return Err(Error::Conflict);
-        }
+        self.outside.validate(&self.connection, &self.shared, group).map_err(Fault::Other)?;
         for range in &group.range_deletes {
-            prepare(DELETE_RANGE)?.execute([&range.start, &range.end])?;
+            let deleted = prepare(DELETE_RANGE)?.execute([&range.start, &range.end]);
+            deleted.map_err(|error| Fault::of(error, Fault::Damage(range.clone())))?;
         }
         let (mut put, mut delete) = (prepare(PUT)?, prepare(DELETE)?);
         for (key, value) in &group.writes {
-            match value {
-                Some(value) => put.execute([key, value])?,
-                None => delete.execute([key])?,
+            let written = match value {
+                Some(value) => put.execute([key, value]),
+                None => delete.execute([key]),
             };
+            written.map_err(|error| Fault::of(error, Fault::Damage(only(key))))?;
         }
-        let mut counts: Vec<_> = group.counts.iter().collect();
+        let is_writable = |(key, _): &(&Vec<u8>, _)| with_counts && !self.shared.quarantine.holds(key);
+        let mut counts: Vec<_> = group.counts.iter().filter(is_writable).collect();
         counts.sort_unstable();
         for (key, delta) in counts {
-            prepare(COUNT)?.execute(params![key, delta])?;
+            let added = prepare(COUNT)?.execute(params![key, delta]);
+            added.map_err(|error| Fault::of(error, Fault::CounterDamage(only(key))))?;
         }
-        prepare("COMMIT")?.execute([]).map_err(|error| Error::Failed(error.to_string()))?;
+        prepare("COMMIT")?.execute([]).map_err(|error| Fault::Other(Error::Failed(error.to_string())))?;
         Ok(())
     }
 
@@ -117,7 +167,7 @@ impl Writer {
             Ok(()) => state.cache.apply(group),
             Err(_) => state.cache = Cache::default(),
         }
-        state.buffer.finish(outcome.is_ok());
+        state.buffer.finish(&outcome);
         state.generation += 1;
         drop(state);
         METRICS.count_group(group.commits, outcome.is_ok());
@@ -126,6 +176,14 @@ impl Writer {
     }
 }
 
-fn data_version(connection: &Connection) -> rusqlite::Result<i64> {
-    connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))
+impl Fault {
+    fn of(error: rusqlite::Error, if_damage: Self) -> Self {
+        if is_damage(&error) { if_damage } else { error.into() }
+    }
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Other(error.into())
+    }
 }
