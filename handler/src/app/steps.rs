@@ -3,7 +3,7 @@
 use http::HeaderValue;
 use serde::{Deserialize, Serialize};
 
-use super::{router, sweep};
+use super::{damage, router, sweep};
 use crate::api::http::cors;
 use crate::api::http::exchange::{Body, Request};
 use crate::api::http::step::{Step, Wake};
@@ -70,6 +70,7 @@ pub fn resume(env: &Env, Parked { waiting, wind_up_at_ms, origin }: Parked, wake
 }
 
 fn park(env: &Env, mut step: Step<Waiting>, mut origin: Option<Vec<u8>>) -> Step<Parked> {
+    damage::report(env);
     if let Some(head) = &mut step.head
         && let Some(Ok(origin)) = origin.take().map(HeaderValue::try_from)
     {

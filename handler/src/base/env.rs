@@ -1,9 +1,9 @@
 //! What a request runs against: the store, the clock and the settings.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use super::keyspace::{Key, Space};
-use super::store::{Store, StoreError};
+use super::store::{Damage, Store, StoreError};
 use super::usage::Tally;
 use super::{Clock, Settings, limits};
 
@@ -15,6 +15,10 @@ pub struct Env<'a> {
     pub(crate) wind_up_at_ms: Cell<Option<u64>>,
     clock_lead_ms: Cell<u64>,
     pub(crate) usage: RefCell<Tally>,
+    /// The damage that has been met and not yet reported.
+    pub(crate) damage: RefCell<Vec<Damage>>,
+    /// Why the data must not be touched, once the request has learnt that its format is newer.
+    pub(crate) refusal: OnceCell<StoreError>,
 }
 
 impl<'a> Env<'a> {
@@ -25,7 +29,16 @@ impl<'a> Env<'a> {
             clock.monotonic_ms() + cap_ms - limits::WIND_UP_MS.min(cap_ms / 4)
         });
         let wind_up_at_ms = Cell::new(wind_up_at_ms);
-        Self { store, clock, settings, wind_up_at_ms, clock_lead_ms: Cell::new(0), usage: RefCell::default() }
+        Self {
+            store,
+            clock,
+            settings,
+            wind_up_at_ms,
+            clock_lead_ms: Cell::new(0),
+            usage: RefCell::default(),
+            damage: RefCell::default(),
+            refusal: OnceCell::new(),
+        }
     }
 
     /// The time that every rule goes by, in epoch milliseconds. Inside a transaction, use `Tx::now_ms`.

@@ -10,7 +10,7 @@ use super::store::{Range, StoreError};
 pub enum Space {
     /// A name → a value that the server has one of.
     Meta = b'm',
-    /// Due time, task, subject → nothing. See `due`.
+    /// Due time, task, subject → how often it has failed, if ever. See `due`, and `format` for the first keys.
     Due = b'd',
     /// Day, subject, counter name, NUL, minute of the day → a count. See `usage`.
     Usage = b'u',
@@ -19,7 +19,7 @@ pub enum Space {
 
     /// Log id → its head. See `log::keys` for these three.
     Head = b'h',
-    /// Log id, last sequence number → a chunk of records.
+    /// Log id, last sequence number → a chunk of records, or a segment.
     Chunk = b'c',
     /// Log id, last timestamp, last sequence number → a summary of that chunk.
     TimeIndex = b'i',
@@ -37,6 +37,13 @@ pub enum Space {
 pub struct Key(Vec<u8>);
 
 impl Space {
+    /// The space that a key is in.
+    pub fn of(key: &[u8]) -> Option<Self> {
+        use Space::*;
+        let all = [Meta, Due, Usage, UsageTotal, Head, Chunk, TimeIndex, S2, DynamoDb, ChangeStreams];
+        all.into_iter().find(|space| key.first() == Some(&(*space as u8)))
+    }
+
     pub fn key(self) -> Key {
         let mut bytes = Vec::with_capacity(48);
         bytes.push(self as u8);

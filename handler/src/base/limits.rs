@@ -44,6 +44,13 @@ pub const CHUNK_BYTES: usize = 64 * KIB;
 /// The newest records stay in the log's head until they pass this size. PostgreSQL would store a head of
 /// 2 KB outside its row.
 pub const OPEN_CHUNK_BYTES: usize = 1536;
+/// How long a chunk is left as it was written, before the sweep merges it into a segment.
+pub const COLD_MS: u64 = 2 * 60 * 1000;
+/// A segment is full at either size: as stored, which a seek fetches, or as the chunks that it was made of.
+pub const SEGMENT_BYTES: usize = 128 * KIB;
+pub const SEGMENT_RAW_BYTES: usize = MIB;
+/// The payloads in one block of a segment, which is the least that a read unpacks.
+pub const SEGMENT_BLOCK_BYTES: usize = 32 * KIB;
 /// The most that one scan for records asks for.
 pub const READ_SCAN_BYTES: usize = MIB;
 
@@ -63,8 +70,30 @@ pub const TABLE_SCAN_ITEMS: u32 = 4096;
 
 /// Tasks in one slice of the sweep.
 pub const SWEEP_SLICE_TASKS: u32 = 32;
-/// Chunks that one task frees in one slice.
+/// How long a slice goes on taking tasks.
+pub const SWEEP_SLICE_MS: u64 = 25;
+/// What a slice reads and writes before it takes no more tasks.
+pub const SWEEP_SLICE_BYTES: usize = MIB;
+/// A slice takes one more share of tasks, time and bytes for each second that it is late, up to this.
+pub const SWEEP_SHARES: u32 = 32;
+/// Chunks, and their metered bytes, that one task frees in one slice.
 pub const SWEEP_TASK_CHUNKS: u32 = 128;
+pub const SWEEP_TASK_BYTES: u64 = 8 * MIB as u64;
+/// The most that it frees beyond that, to keep up with the writers of the same log.
+pub const SWEEP_CATCH_UP_BYTES: u64 = 256 * MIB as u64;
+/// The first and the longest wait before a task that has failed is tried again. It doubles each time.
+pub const SWEEP_RETRY_MS: u64 = 1_000;
+pub const SWEEP_RETRY_MAX_MS: u64 = 60 * 60 * 1000;
+/// How many due tasks `/metrics` counts.
+pub const SWEEP_COUNTED_TASKS: u32 = 10_000;
+/// Entries that an upgrade visits in one slice.
+pub const UPGRADE_SLICE_ENTRIES: u32 = 1024;
+/// How long one `POST /_tailrace/verify` goes on, and the entries and problems after which it ends sooner.
+pub const VERIFY_PAGE_MS: u64 = 500;
+pub const VERIFY_PAGE_ENTRIES: u64 = 20_000;
+pub const VERIFY_PAGE_PROBLEMS: usize = 100;
+/// How long a request that has met damage looks for the name of its stream or table, to log it.
+pub const DAMAGE_NAMING_MS: u64 = 250;
 /// Streams of a deleted basin that one task removes in one slice.
 pub const SWEEP_TASK_STREAMS: u32 = 128;
 /// Items that a backfill or a purge visits in one slice.

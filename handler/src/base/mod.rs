@@ -3,6 +3,8 @@
 mod clock;
 pub mod due;
 mod env;
+pub mod findings;
+pub mod format;
 pub mod ids;
 pub mod keyspace;
 pub mod limits;

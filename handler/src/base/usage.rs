@@ -40,6 +40,10 @@ impl Tally {
         self.add_at(totals_key(subject).bytes(name).into(), delta);
     }
 
+    pub fn absorb(&mut self, other: Self) {
+        other.0.into_iter().for_each(|(key, delta)| self.add_at(key, delta));
+    }
+
     fn add_at(&mut self, key: Vec<u8>, delta: i64) {
         let count = self.0.entry(key).or_default();
         *count = count.saturating_add(delta);
@@ -48,8 +52,7 @@ impl Tally {
 
 impl Env<'_> {
     pub(crate) fn add_usage(&self, tally: Tally) {
-        let mut usage = self.usage.borrow_mut();
-        tally.0.into_iter().for_each(|(key, delta)| usage.add_at(key, delta));
+        self.usage.borrow_mut().absorb(tally);
     }
 
     /// Hands the counts so far to the store. A session calls this as it goes.

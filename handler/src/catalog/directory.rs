@@ -5,7 +5,8 @@ use super::feeds::{of_streams, of_tables};
 use super::streams::Stream;
 use super::streams::names::Address;
 use crate::base::Env;
-use crate::base::store::{Range, StoreError, decode_json};
+use crate::base::store::{Range, StoreError, parse_json};
+use crate::log::{self, LogId, ReadError, Reader};
 
 /// The S2 stream at an address, as it is durably stored.
 pub fn stream(env: &Env, address: &Address) -> Result<Option<Stream>, StoreError> {
@@ -14,6 +15,39 @@ pub fn stream(env: &Env, address: &Address) -> Result<Option<Stream>, StoreError
     } else {
         Stream::get_durable(env, address)
     }
+}
+
+/// A reader of a log that a look-up has just given. `look_up` repeats that, and says whether it still would.
+///
+/// A log goes no sooner than its name, so one that is gone without it has lost its head to damage.
+fn reader<'a>(
+    env: &'a Env<'a>,
+    log: LogId,
+    look_up: impl FnOnce() -> Result<bool, StoreError>,
+) -> Result<Reader<'a>, ReadError> {
+    match Reader::open(env, log) {
+        Err(ReadError::Deleted) if look_up()? => Err(env.damaged(&log::head_key(log)).into()),
+        outcome => outcome,
+    }
+}
+
+/// A reader of the S2 stream that `stream` has just given.
+pub fn stream_reader<'a>(env: &'a Env<'a>, address: &Address, log: LogId) -> Result<Reader<'a>, ReadError> {
+    reader(env, log, || {
+        Ok(stream(env, address)?.is_some_and(|now| now.log == log && now.deleted_at_ms.is_none()))
+    })
+}
+
+/// A reader of a shard of a stream that `change_stream` has just given.
+pub fn shard_reader<'a>(
+    env: &'a Env<'a>,
+    stream: &ChangeStream,
+    log: LogId,
+) -> Result<Reader<'a>, ReadError> {
+    reader(env, log, || {
+        let now = change_stream(env, &stream.table, stream.created_at_ms, env.now_ms())?;
+        Ok(now.is_some_and(|now| now.shards.iter().any(|shard| shard.log == log)))
+    })
 }
 
 /// The change stream of a table that was created at `created_at_ms`.
@@ -26,7 +60,7 @@ pub fn change_stream(
     if of_streams::claims(table) {
         return Ok(of_streams::find(env, table)?.filter(|stream| stream.created_at_ms == created_at_ms));
     }
-    let stored: Option<StoredStream> = env.store.get_json(&keys::stream(table, created_at_ms))?;
+    let stored: Option<StoredStream> = env.get_json(&keys::stream(table, created_at_ms))?;
     Ok(stored.filter(|stored| now_ms < stored.gone_at_ms()).map(ChangeStream::from))
 }
 
@@ -63,9 +97,9 @@ fn stored(env: &Env, mut range: Range, limit: usize) -> Result<Vec<ChangeStream>
     let now_ms = env.now_ms();
     let mut streams = Vec::new();
     loop {
-        let entries = env.store.scan(&range.clone().first(limit as u32))?;
+        let entries = env.list(range.clone(), limit as u32)?;
         for entry in &entries {
-            let stored: StoredStream = decode_json(&entry.value)?;
+            let stored: StoredStream = parse_json(&entry.value)?;
             if now_ms < stored.gone_at_ms() && streams.len() < limit {
                 streams.push(stored.into());
             }

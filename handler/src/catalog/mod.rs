@@ -5,6 +5,7 @@
 pub mod changes;
 pub mod directory;
 pub mod feeds;
+pub mod orphans;
 mod payloads;
 pub mod streams;
 mod view;

@@ -3,13 +3,15 @@
 //! A chunk is the first record's sequence number (8 bytes), then for each record its timestamp (8),
 //! expiry (8), metered size (4), payload length (4) and payload. An empty chunk has no bytes at all.
 
+use std::ops::ControlFlow;
+
 use super::keys::Summary;
 use super::{Position, Record};
 use crate::base::keyspace::Fields;
 use crate::base::store::StoreError;
 
 /// What stands before each payload.
-const RECORD_HEADER_BYTES: usize = 24;
+pub const RECORD_HEADER_BYTES: usize = 24;
 
 /// Adds a record, whose payload `write` appends.
 pub fn push(
@@ -51,7 +53,7 @@ pub fn first_seq_num(chunk: &[u8]) -> Option<u64> {
     chunk.first_chunk().copied().map(u64::from_be_bytes)
 }
 
-pub fn records(chunk: &[u8]) -> impl Iterator<Item = Result<Record<'_>, StoreError>> {
+fn records(chunk: &[u8]) -> impl Iterator<Item = Result<Record<'_>, StoreError>> {
     let mut seq_nums = first_seq_num(chunk).unwrap_or(0)..=u64::MAX;
     let mut fields = Fields::of("chunk", chunk.get(8..).unwrap_or_default());
     std::iter::from_fn(move || {
@@ -67,23 +69,24 @@ fn decode<'a>(seq_num: u64, fields: &mut Fields<'a>) -> Result<Record<'a>, Store
 }
 
 pub fn summarize(chunk: &[u8]) -> Result<Summary, StoreError> {
-    records(chunk).try_fold(Summary::default(), |summary, record| {
-        let record = record?;
-        Ok(Summary {
-            last: Position { seq_num: record.seq_num, timestamp: record.timestamp },
-            expires_at_ms: summary.expires_at_ms.max(record.expires_at_ms),
-            metered_bytes: summary.metered_bytes + u64::from(record.metered_bytes),
-        })
-    })
+    let mut summary = Summary::default();
+    records(chunk).try_for_each(|record| record.map(|record| summary.add(&record)))?;
+    Ok(summary)
 }
 
-/// The sequence number of the first record at or after `timestamp`.
-pub fn seek(chunk: &[u8], timestamp: u64) -> Result<Option<u64>, StoreError> {
+/// Visits the records that reach both numbers of `from`.
+pub fn visit<B>(
+    chunk: &[u8],
+    from: Position,
+    mut visit: impl FnMut(Record) -> ControlFlow<B>,
+) -> Result<ControlFlow<B>, StoreError> {
     for record in records(chunk) {
         let record = record?;
-        if record.timestamp >= timestamp {
-            return Ok(Some(record.seq_num));
+        if record.reaches(from)
+            && let ControlFlow::Break(outcome) = visit(record)
+        {
+            return Ok(ControlFlow::Break(outcome));
         }
     }
-    Ok(None)
+    Ok(ControlFlow::Continue(()))
 }

@@ -1,11 +1,16 @@
 //! A log's head: all that must outlive its records, and the newest of them.
 //!
-//! It is stored as nine numbers of 8 bytes, a byte for `closed`, the fencing token after a length
-//! byte, and the open chunk.
+//! It is stored as nine numbers of 8 bytes, a byte of flags, the fencing token after a length byte,
+//! `freed_below`, and the open chunk.
 
 use super::{Position, chunk};
 use crate::base::keyspace::Fields;
-use crate::base::store::StoreError;
+use crate::base::store::{StoreError, checksum};
+
+const CLOSED: u8 = 1;
+/// Heads that were last written in format 1 lack it.
+const HAS_FREED_BELOW: u8 = 2;
+const MERGE_PENDING: u8 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Head {
@@ -27,6 +32,10 @@ pub struct Head {
     pub(super) owner: u64,
     pub(super) written_bytes: u64,
     pub(super) reclaimed_bytes: u64,
+    /// No record from this number on has been freed, so a gap there is damage.
+    pub(super) freed_below: u64,
+    /// A task will merge the chunks that are sealed from now on.
+    pub(super) is_merge_pending: bool,
     pub(super) open_chunk: Vec<u8>,
 }
 
@@ -54,13 +63,20 @@ impl Head {
             self.reclaimed_bytes,
         ];
         let token = self.fencing_token.as_bytes();
-        let flags = [u8::from(self.closed), token.len() as u8];
-        [numbers.map(u64::to_be_bytes).as_flattened(), &flags, token, &self.open_chunk].concat()
+        let flag = |flag, is_set| if is_set { flag } else { 0 };
+        let flags = HAS_FREED_BELOW | flag(CLOSED, self.closed) | flag(MERGE_PENDING, self.is_merge_pending);
+        let (numbers, freed_below) = (numbers.map(u64::to_be_bytes), self.freed_below.to_be_bytes());
+        let parts =
+            [numbers.as_flattened(), &[flags, token.len() as u8], token, &freed_below, &self.open_chunk];
+        let mut value =
+            Vec::with_capacity(parts.iter().map(|part| part.len()).sum::<usize>() + checksum::BYTES);
+        parts.iter().for_each(|part| value.extend_from_slice(part));
+        value
     }
 
     pub(super) fn decode(value: &[u8]) -> Result<Self, StoreError> {
         let mut fields = Fields::of("log head", value);
-        Ok(Self {
+        let mut head = Self {
             tail: Position { seq_num: fields.number()?, timestamp: fields.number()? },
             trim_point: fields.number()?,
             last_append_ms: fields.number()?,
@@ -69,12 +85,15 @@ impl Head {
             owner: fields.number()?,
             written_bytes: fields.number()?,
             reclaimed_bytes: fields.number()?,
-            closed: fields.array()? != [0],
-            fencing_token: {
-                let [len] = fields.array()?;
-                String::from_utf8_lossy(fields.bytes(len.into())?).into_owned()
-            },
-            open_chunk: fields.rest().to_vec(),
-        })
+            ..Self::default()
+        };
+        let [flags, token_len] = fields.array()?;
+        (head.closed, head.is_merge_pending) = (flags & CLOSED != 0, flags & MERGE_PENDING != 0);
+        head.fencing_token = String::from_utf8_lossy(fields.bytes(token_len.into())?).into_owned();
+        let freed_below = (flags & HAS_FREED_BELOW != 0).then(|| fields.number()).transpose()?;
+        head.open_chunk = fields.rest().to_vec();
+        head.freed_below =
+            freed_below.unwrap_or(if head.reclaimed_bytes == 0 { 0 } else { head.open_seq_num() });
+        Ok(head)
     }
 }

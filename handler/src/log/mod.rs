@@ -3,20 +3,30 @@
 //! A log is a head and sealed chunks. The head carries the newest records as its open chunk, so a small
 //! append writes one key, and a follower that watches the head needs no second read. Each sealed chunk
 //! has an entry in the time index. Timestamps never decrease, so either kind of seek is one short scan.
+//! Once they are cold, the sweep merges chunks into compressed segments. A *piece* is one or the other.
 
+mod audit;
 mod chunk;
+mod codec;
 mod head;
 mod keys;
+mod merge;
+mod piece;
 mod reader;
 mod reclaim;
+mod segment;
 #[cfg(test)]
 mod tests;
+mod varint;
+mod walk;
 mod writer;
 
+pub(crate) use audit::audit;
 pub use head::Head;
-pub(crate) use keys::head as head_key;
+pub(crate) use keys::{head as head_key, last_seq_num, log as log_of_key};
+pub(crate) use merge::{MERGE, merge, merge_all};
 pub use reader::{ReadError, Reader, Want};
-pub(crate) use reclaim::{RECLAIM, reclaim};
+pub(crate) use reclaim::{RECLAIM, purged_by, reclaim};
 use serde::{Deserialize, Serialize};
 pub use writer::Writer;
 
@@ -46,4 +56,10 @@ pub struct Record<'a> {
     /// The size that its protocol meters it at.
     pub metered_bytes: u32,
     pub payload: &'a [u8],
+}
+
+impl Record<'_> {
+    fn reaches(&self, from: Position) -> bool {
+        self.seq_num >= from.seq_num && self.timestamp >= from.timestamp
+    }
 }

@@ -158,7 +158,7 @@ fn a_task_for_the_middle_of_a_deleted_log_leaves_its_readers_no_gap() {
     server.commit(|tx| Writer::open(tx, id).unwrap().unwrap().delete(tx));
     let subject = [id.0, 0, 2].map(u64::to_be_bytes);
     server.commit(|tx| _ = reclaim::reclaim(&env, tx, subject.as_flattened()).unwrap());
-    assert_eq!(read(&reader, 0, env.now_ms()), Err(ReadError::Deleted));
+    assert_eq!(read(&reader, 0, env.now_ms()).map(|records| records.len()), Ok(4));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Changes to a log, as part of a caller's transaction.
 
-use super::{Head, LogId, Position, Retention, chunk, keys, reclaim};
-use crate::base::store::{StoreError, Tx};
+use super::{Head, LogId, Position, Retention, chunk, keys, merge, reclaim};
+use crate::base::store::{Intact, StoreError, Tx};
 use crate::base::{ids, limits, usage};
 
 /// A log's head as a transaction read it, with changes that `save` adds to that transaction.
@@ -118,10 +118,22 @@ impl Writer {
         }
     }
 
+    /// Deletes a log, even if its head is damaged or gone.
+    pub(crate) fn delete_by_id(tx: &mut Tx, id: LogId) -> Result<(), StoreError> {
+        match Self::open(tx, id).intact()?.flatten() {
+            Some(writer) => writer.delete(tx),
+            None => reclaim::discard(tx, id),
+        }
+        Ok(())
+    }
+
     fn seal(&mut self, tx: &mut Tx) -> Result<(), StoreError> {
         let chunk = std::mem::take(&mut self.head.open_chunk);
         if !chunk.is_empty() {
             let summary = chunk::summarize(&chunk)?;
+            if !std::mem::replace(&mut self.head.is_merge_pending, true) {
+                merge::follow(tx, self.id, &summary);
+            }
             let entry = summary.encode(self.id);
             tx.put(entry.key, entry.value);
             tx.put(keys::chunk(self.id, summary.last.seq_num), chunk);

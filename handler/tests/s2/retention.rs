@@ -26,7 +26,9 @@ fn a_record_expires_its_age_after_it_was_written_whatever_its_timestamp() {
 
 #[test]
 fn a_new_policy_binds_only_later_records() {
-    let (server, body) = (Server::with_stream(json!({})), "x".repeat(100_000));
+    // It does not compress, so its size shows whether it is stored.
+    let body: String = std::iter::repeat_with(fastrand::alphanumeric).take(100_000).collect();
+    let server = Server::with_stream(json!({}));
     for policy in
         [json!({ "infinite": {} }), json!({ "age": 10 }), json!({ "age": 99 }), json!({ "age": u64::MAX })]
     {

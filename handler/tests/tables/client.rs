@@ -146,7 +146,7 @@ impl Server {
         let count = |start: &[u8], end: &[u8]| {
             self.0.store.scan(&Range::new(start, end).first(u32::MAX)).unwrap().len()
         };
-        [count(b"D", b"E"), count(b"d", &[&b"d"[..], &tomorrow].concat())]
+        [count(b"D", b"E"), count(b"d\0\0", &[&b"d"[..], &tomorrow].concat())]
     }
 }
 

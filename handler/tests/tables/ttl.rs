@@ -100,7 +100,7 @@ fn a_slice_of_the_sweep_ends_with_a_large_item() {
     let server = server();
     server.sweep();
     (0..3).for_each(|key| {
-        server.put(json!({"pk": key.to_string(), "exp": NOW_SECS - 1, "v": "\0".repeat(100_000)}))
+        server.put(json!({"pk": key.to_string(), "exp": NOW_SECS, "v": "\0".repeat(100_000)}))
     });
     server.sweep_once();
     assert_eq!(server.describe()["ItemCount"], 2);

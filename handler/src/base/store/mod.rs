@@ -1,9 +1,14 @@
 //! The store as the handler sees it. `wit/store.wit` states what each call promises.
+//!
+//! A `Store` holds values with their checksums. `Tx` adds and checks those, and so do the reads in `checked`.
 
+mod checked;
+pub(crate) mod checksum;
 #[cfg(not(target_arch = "wasm32"))]
 mod memory;
 mod tx;
 
+pub(crate) use checked::{Damage, Damaged, Found, Intact};
 #[cfg(not(target_arch = "wasm32"))]
 pub use memory::MemoryStore;
 use serde::de::DeserializeOwned;
@@ -24,9 +29,20 @@ pub enum StoreError {
     Failed(String),
 }
 
+/// What the message of a failure starts with, if the data is at fault and not the store.
+const DAMAGE: &str = "data is damaged: ";
+
 impl StoreError {
     pub fn corrupt(what: &str) -> Self {
-        Self::Failed(format!("a stored {what} cannot be decoded"))
+        Self::damage(&format!("a stored {what} cannot be decoded"))
+    }
+
+    pub(crate) fn damage(detail: &str) -> Self {
+        Self::Failed([DAMAGE, detail].concat())
+    }
+
+    pub(crate) fn is_damage(&self) -> bool {
+        matches!(self, Self::Failed(message) if message.starts_with(DAMAGE))
     }
 }
 
@@ -130,12 +146,19 @@ pub trait Transaction {
 impl dyn Store + '_ {
     /// The durable value of `key`, which `Tx::put_json` wrote.
     pub fn get_json<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>, StoreError> {
-        self.get(key)?.map(|value| decode_json(&value)).transpose()
+        let value =
+            checked::check(self, key, self.get(key)?)?.map_err(|Damaged| StoreError::corrupt("value"))?;
+        value.map(|value| parse_json(&value)).transpose()
     }
 }
 
-/// Decodes a value that `Tx::put_json` wrote.
+/// Decodes a value that `Tx::put_json` wrote. If it still has its checksum, that is passed over unchecked.
 pub fn decode_json<T: DeserializeOwned>(value: &[u8]) -> Result<T, StoreError> {
+    parse_json(value).or_else(|_| parse_json(&value[..value.len().saturating_sub(checksum::BYTES)]))
+}
+
+/// Decodes a checked value that `Tx::put_json` wrote.
+pub(crate) fn parse_json<T: DeserializeOwned>(value: &[u8]) -> Result<T, StoreError> {
     serde_json::from_slice(value).map_err(|_| StoreError::corrupt(std::any::type_name::<T>()))
 }
 

@@ -33,7 +33,8 @@ pub struct Change<'a> {
 /// Appends a change to an open stream, in the transaction that makes the change.
 pub fn record(tx: &mut Tx, stream: &StreamRef, change: Change) -> Result<(), StoreError> {
     let shard = stream.shard_for(change.partition_hash).ok_or_else(|| StoreError::corrupt("stream"))?;
-    let mut writer = Writer::open(tx, shard.log)?.ok_or_else(|| StoreError::corrupt("shard"))?;
+    let mut writer =
+        Writer::open(tx, shard.log)?.ok_or_else(|| tx.env().damaged(&crate::log::head_key(shard.log)))?;
     let tail = writer.head().tail;
     let at = Position { timestamp: tx.now_ms().max(tail.timestamp), ..tail };
     let mut payload = Vec::with_capacity(512);

@@ -8,8 +8,9 @@ use super::keys;
 use super::secret::Secret;
 use super::stream::{StoredStream, StreamRef, ViewType};
 use crate::base::due::{Progress, Task};
-use crate::base::store::{StoreError, Tx};
+use crate::base::store::{Intact, StoreError, Tx};
 use crate::base::{Env, usage};
+use crate::catalog::orphans;
 use crate::log::Writer;
 
 pub const DROP_CLOSED: Task = Task(33);
@@ -23,7 +24,7 @@ pub fn create(
     view_type: ViewType,
 ) -> Result<StreamRef, StoreError> {
     // The creation time is the label, which must rise even within a millisecond or when the clock steps back.
-    let previous_ms: Option<u64> = tx.get_json(&keys::newest(table))?;
+    let previous_ms: Option<u64> = tx.get_json(&keys::newest(table)).intact()?.flatten();
     let created_at_ms = tx.now_ms().max(previous_ms.map_or(0, |ms| ms.saturating_add(1)));
     tx.put_json(keys::newest(table), &created_at_ms)?;
 
@@ -59,10 +60,15 @@ pub fn create_from_json(
 /// Closes a stream and all its shards. A closed one is left as it is.
 pub fn close(tx: &mut Tx, table: &str, stream: &StreamRef) -> Result<(), StoreError> {
     let key = keys::stream(table, stream.created_at_ms);
-    let stored: Option<StoredStream> = tx.get_json(&key)?;
+    let Some(stored) = tx.get_json::<StoredStream>(&key).intact()? else {
+        // Nobody can read it without its entry, so it goes at once.
+        stream.feed_names(table).iter().for_each(|name| tx.delete(keys::feed(name)));
+        tx.delete(key);
+        return stream.logs.iter().try_for_each(|&log| Writer::delete_by_id(tx, log));
+    };
     let Some(mut stored) = stored.filter(|stored| stored.closed_at_ms.is_none()) else { return Ok(()) };
     for &log in &stream.logs {
-        if let Some(mut writer) = Writer::open(tx, log)? {
+        if let Some(mut writer) = Writer::open(tx, log).intact()?.flatten() {
             writer.close();
             writer.save(tx)?;
         }
@@ -75,15 +81,33 @@ pub fn close(tx: &mut Tx, table: &str, stream: &StreamRef) -> Result<(), StoreEr
     tx.put_json(key, &stored)
 }
 
+/// Closes the newest stream of a table whose own entry is damaged.
+pub fn close_newest(tx: &mut Tx, table: &str) -> Result<(), StoreError> {
+    let newest = tx.env().list(keys::streams_of(table).range(), 1)?.pop();
+    let stored = newest.map(|entry| tx.get_json::<StoredStream>(&entry.key)).transpose()?.flatten();
+    stored.map_or(Ok(()), |stored| close(tx, table, &stored.stream))
+}
+
 /// The task that deletes a closed stream. Its subject is the stream's key.
 pub fn drop_closed(_env: &Env, tx: &mut Tx, key: &[u8]) -> Result<Progress, StoreError> {
-    let Some(StoredStream { table, stream, .. }) = tx.get_json(key)? else { return Ok(Progress::Done) };
-    for &log in &stream.logs {
-        if let Some(writer) = Writer::open(tx, log)? {
-            writer.delete(tx);
-        }
+    if !key.starts_with(&keys::streams()) {
+        return Err(StoreError::corrupt("task"));
     }
-    if tx.get_json(&keys::newest(&table))? == Some(stream.created_at_ms) {
+    let Some(stored) = tx.get_json::<StoredStream>(key).intact()? else {
+        orphans::delete_owner(tx, key);
+        return Ok(Progress::Done);
+    };
+    let Some(stored) = stored.filter(|stored| stored.closed_at_ms.is_some()) else {
+        return Ok(Progress::Done);
+    };
+    if tx.now_ms() < stored.gone_at_ms() {
+        DROP_CLOSED.schedule(tx, stored.gone_at_ms(), key);
+        return Ok(Progress::Done);
+    }
+    let StoredStream { table, stream, .. } = stored;
+    stream.logs.iter().try_for_each(|&log| Writer::delete_by_id(tx, log))?;
+    if tx.get_json(&keys::newest(&table)).intact()?.is_none_or(|newest| newest == Some(stream.created_at_ms))
+    {
         tx.delete(keys::newest(&table));
     }
     tx.delete(key);

@@ -12,7 +12,7 @@ mod stream;
 
 pub use change::{Change, Image, record, write_opening, write_stored};
 pub use key_names::{KeyNames, KeyType};
-pub use lifecycle::{DROP_CLOSED, close, create, create_from_json, drop_closed};
+pub use lifecycle::{DROP_CLOSED, close, close_newest, create, create_from_json, drop_closed};
 pub use name::{ACCOUNT_ID, arn, label};
 pub use secret::Secret;
 pub use shard::Shard;

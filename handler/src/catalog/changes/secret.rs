@@ -3,19 +3,19 @@
 use super::keys;
 use crate::base::Env;
 use crate::base::mac::mac;
-use crate::base::store::{StoreError, Tx};
+use crate::base::store::{Intact, StoreError, Tx};
 
 /// It is in the store, so iterators hold across restarts and nodes.
 pub struct Secret(pub Vec<u8>);
 
 impl Secret {
     pub fn load(env: &Env) -> Result<Option<Self>, StoreError> {
-        Ok(env.store.get(&keys::secret())?.map(Self))
+        Ok(env.get(&keys::secret())?.map(Self))
     }
 
-    /// Creates the secret if the database has none yet.
+    /// Creates the secret if the database has none yet, or a damaged one.
     pub fn ensure(tx: &mut Tx) -> Result<Self, StoreError> {
-        if let Some(secret) = tx.get(&keys::secret())? {
+        if let Some(secret) = tx.get(&keys::secret()).intact()?.flatten() {
             return Ok(Self(secret));
         }
         let mut secret = vec![0; 32];

@@ -62,7 +62,7 @@ impl StreamRef {
         name::arn(region, table, self.created_at_ms)
     }
 
-    pub(super) fn shards(&self) -> impl Iterator<Item = Shard> {
+    pub(crate) fn shards(&self) -> impl Iterator<Item = Shard> {
         self.logs.iter().map(|&log| Shard { log, created_at_ms: self.created_at_ms })
     }
 

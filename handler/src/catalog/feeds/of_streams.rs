@@ -42,7 +42,7 @@ pub fn list(env: &Env, after: Option<&str>, limit: usize) -> Result<Vec<ChangeSt
     }
     let mut feeds = Vec::new();
     while feeds.len() < limit {
-        let entries = env.store.scan(&range.clone().first(limit as u32))?;
+        let entries = env.list(range.clone(), limit as u32)?;
         for entry in &entries {
             feeds.extend(offer(&keys::address(&entry.key)?, &Stream::decode(&entry.value)?));
         }

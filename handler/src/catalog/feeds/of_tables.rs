@@ -4,7 +4,7 @@
 //! when the table's stream closes. Its log stays for a day, marked closed, so followers can finish.
 
 use crate::base::Env;
-use crate::base::store::{StoreError, decode_json};
+use crate::base::store::{StoreError, parse_json};
 use crate::catalog::Payloads;
 use crate::catalog::changes::{RETENTION_SECS, Shard, keys};
 use crate::catalog::streams::{DEFAULT_STORAGE_CLASS, Stream, StreamConfig, TimestampingMode};
@@ -19,7 +19,7 @@ pub fn is_basin(name: &str) -> bool {
 }
 
 pub fn find(env: &Env, name: &str) -> Result<Option<Stream>, StoreError> {
-    Ok(env.store.get_json(&keys::feed(name))?.map(offer))
+    Ok(env.get_json(&keys::feed(name))?.map(offer))
 }
 
 /// The first `limit` streams, in the order of their names, that start with `prefix` and sort above `start_after`.
@@ -30,10 +30,10 @@ pub fn list(
     limit: u32,
 ) -> Result<Vec<(String, Stream)>, StoreError> {
     let name_start = keys::feed("").len();
-    let entries = env.store.scan(&keys::feed(prefix).range().after(&keys::feed(start_after)).first(limit))?;
+    let entries = env.list(keys::feed(prefix).range().after(&keys::feed(start_after)), limit)?;
     let feeds = entries.iter().map(|entry| {
         let name = String::from_utf8_lossy(entry.key.get(name_start..).unwrap_or_default());
-        Ok((name.into_owned(), offer(decode_json(&entry.value)?)))
+        Ok((name.into_owned(), offer(parse_json(&entry.value)?)))
     });
     feeds.collect()
 }

@@ -51,7 +51,7 @@ impl Stream {
     }
 
     pub fn get_durable(env: &Env, address: &Address) -> Result<Option<Self>, StoreError> {
-        env.store.get(&keys::stream(address))?.as_deref().map(Self::decode).transpose()
+        env.get(&keys::stream(address))?.as_deref().map(Self::decode).transpose()
     }
 
     pub fn active(self) -> Result<Self, DeletionPending> {

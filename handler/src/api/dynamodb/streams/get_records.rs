@@ -11,6 +11,7 @@ use crate::api::aws::Error;
 use crate::base::Env;
 use crate::catalog::Payloads;
 use crate::catalog::changes::{Secret, Shard};
+use crate::catalog::directory;
 use crate::log::{Reader, Record, Want};
 
 const MAX_LIMIT: usize = 1000;
@@ -32,9 +33,9 @@ pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
     let from = ShardIterator::unseal(members.string("ShardIterator").unwrap_or_default(), &secret, now_ms)?;
     let arn = StreamArn::parse(from.arn)?;
     let stream = arn.find(env, now_ms)?.ok_or_else(no_stream)?;
-    let shard = stream.shards.into_iter().find(|shard| shard.log == from.log).ok_or_else(no_shard)?;
+    let shard = stream.shards.iter().copied().find(|shard| shard.log == from.log).ok_or_else(no_shard)?;
 
-    let reader = Reader::open(env, shard.log)?;
+    let reader = directory::shard_reader(env, &stream, shard.log)?;
     let mut page = Page {
         env,
         shard,

@@ -8,7 +8,9 @@ use crate::api::aws::Constraints;
 use crate::api::aws::Error;
 use crate::api::aws::choice;
 use crate::base::Env;
+use crate::base::store::Intact;
 use crate::catalog::changes::{Secret, Shard};
+use crate::catalog::directory;
 use crate::log::Reader;
 
 /// How far ahead of ours a client's clock may be.
@@ -53,12 +55,14 @@ pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
 
     let stream = request.arn.find(env, now_ms)?.ok_or_else(no_stream)?;
     let shard =
-        stream.shards.into_iter().find(|shard| shard.id() == request.shard_id).ok_or_else(no_shard)?;
-    let (seq_num, at_horizon) = locate(env, shard, request.start, now_ms)?;
+        stream.shards.iter().copied().find(|shard| shard.id() == request.shard_id).ok_or_else(no_shard)?;
+    // The tip is read before any seek, so a write that lands meanwhile is ahead of the iterator.
+    let reader = directory::shard_reader(env, &stream, shard.log)?;
+    let (seq_num, at_horizon) = locate(&reader, shard, request.start, now_ms)?;
 
-    let secret = match Secret::load(env)? {
+    let secret = match Secret::load(env).intact()?.flatten() {
         Some(secret) => secret,
-        // Once in the life of a database that has had only S2 streams.
+        // Once in the life of a database that has had only S2 streams, or after damage.
         None => env.transact(Secret::ensure)?,
     };
     let iterator =
@@ -123,9 +127,7 @@ fn parse_number(text: &str) -> Option<u128> {
 }
 
 /// Where an iterator starts, and whether that stands for the oldest retained record.
-fn locate(env: &Env, shard: Shard, start: Start, now_ms: u64) -> Result<(u64, bool), Error> {
-    // The tip is read before any seek, so a write that lands meanwhile is ahead of the iterator.
-    let reader = Reader::open(env, shard.log)?;
+fn locate(reader: &Reader, shard: Shard, start: Start, now_ms: u64) -> Result<(u64, bool), Error> {
     let tail = reader.head().tail.seq_num;
     let oldest = || reader.first_retained(0, now_ms).map(|oldest| oldest.unwrap_or(tail));
     match start {

@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `control`, `data` | the operations on tables, and those on items |
+//! | `audit` | checking what is stored |
 //! | `write` | changing items, for a client or for the sweep |
 //! | `consumed` | the capacity that a request used |
 //! | `stored` | what is stored, and under which keys |
@@ -10,6 +11,7 @@
 //! | `expression` | conditions, updates and projections |
 //! | `value` | attribute values |
 
+pub(crate) mod audit;
 mod consumed;
 pub mod control;
 pub mod data;

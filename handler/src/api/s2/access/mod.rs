@@ -122,7 +122,7 @@ impl Caller {
 }
 
 fn find_valid(env: &Env, digest: &str) -> Result<Token> {
-    valid(env.store.get_json(&keys::secret(digest))?, || env.now_ms())
+    valid(env.get_json(&keys::secret(digest))?, || env.now_ms())
 }
 
 fn valid(token: Option<Token>, now_ms: impl FnOnce() -> u64) -> Result<Token> {

@@ -213,7 +213,7 @@ fn check_basin(
     seen: &mut BTreeSet<String>,
 ) -> Result<BasinName> {
     let name = feeds::writable(new_name(raw, seen)?)?;
-    match (env.store.get_json::<Basin>(&crate::catalog::streams::keys::basin(&name))?, location) {
+    match (env.get_json::<Basin>(&crate::catalog::streams::keys::basin(&name))?, location) {
         (Some(basin), _) => basin.active(&name)?.stays_in(&name, location)?,
         (None, Some(location)) => drop(locations::known(env.settings, location)?),
         (None, None) => {}

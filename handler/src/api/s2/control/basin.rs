@@ -31,7 +31,7 @@ impl Basin {
     }
 
     pub fn get_durable(env: &Env, name: &BasinName) -> Result<Self> {
-        env.store.get_json(&keys::basin(name))?.ok_or_else(|| Error::basin_not_found(name))
+        env.get_json(&keys::basin(name))?.ok_or_else(|| Error::basin_not_found(name))
     }
 
     pub fn active(self, name: &BasinName) -> Result<Self> {

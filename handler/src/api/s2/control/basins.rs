@@ -14,7 +14,7 @@ use crate::api::s2::call::Call;
 use crate::api::s2::wire::config::{BasinConfig, BasinConfigJson, BasinPatch};
 use crate::api::s2::wire::error::{Code, Error, Result};
 use crate::api::s2::wire::json;
-use crate::base::store::{Tx, decode_json};
+use crate::base::store::{Intact, Tx, parse_json};
 use crate::base::{Settings, ids, usage};
 use crate::catalog::feeds::of_tables;
 use crate::catalog::streams::names::{self, BasinName, LocationName};
@@ -47,7 +47,7 @@ pub fn list<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
     }
 
     let page = Page::parse(&call.query(), names::BASIN, call.caller.basins(), "")?;
-    let mut found = page.scan(call.env, keys::basins(), decode_json::<Basin>)?;
+    let mut found = page.scan(call.env, keys::basins(), parse_json::<Basin>)?;
     if let Some(basin) = feeds::listed_basin(call.env)? {
         page.insert(&mut found, of_tables::BASIN, basin);
     }
@@ -159,7 +159,10 @@ pub fn reconfigure<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'
 pub fn delete<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
     let name = feeds::writable(call.basin()?)?;
     call.env.transact(|tx| {
-        let basin = Basin::get(tx, &name)?.ok_or_else(|| Error::basin_not_found(&name))?;
+        let basin = match Basin::get(tx, &name).intact()? {
+            Some(basin) => basin.ok_or_else(|| Error::basin_not_found(&name))?,
+            None => deletion::stand_in(tx)?,
+        };
         Ok::<_, Error>(deletion::mark_basin(tx, &name, basin)?)
     })?;
     Ok(Response::empty(StatusCode::ACCEPTED))

@@ -5,8 +5,9 @@ use super::{empty_check, subject};
 use crate::api::s2::counters;
 use crate::base::due::{Progress, Task};
 use crate::base::keyspace::Fields;
-use crate::base::store::{StoreError, Tx};
-use crate::base::{Env, limits, usage};
+use crate::base::store::{Intact, StoreError, Tx};
+use crate::base::{Env, ids, limits, usage};
+use crate::catalog::orphans;
 use crate::catalog::streams::names::Address;
 use crate::catalog::streams::{Stream, keys};
 use crate::log::Writer;
@@ -31,18 +32,37 @@ pub fn remove_stream(tx: &mut Tx, address: &Address, stream: &Stream) -> Result<
 }
 
 fn drop_log(tx: &mut Tx, address: &Address, stream: &Stream) -> Result<(), StoreError> {
-    if let Some(writer) = Writer::open(tx, stream.log)? {
-        writer.delete(tx);
-    }
+    Writer::delete_by_id(tx, stream.log)?;
     counters::stream_deleted(tx, &address.basin, stream.basin_id);
     empty_check::cancel(tx, address, stream)
 }
 
 pub fn purge_stream(_env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, StoreError> {
-    if let Some((address, stream)) = subject::stream(tx, subject)? {
+    if let Some((address, stream)) = subject::stream(tx, subject)?
+        && stream.deleted_at_ms.is_some()
+    {
         remove_stream(tx, &address, &stream)?;
     }
     Ok(Progress::Done)
+}
+
+/// Frees the name of a stream whose entry is damaged. Returns the id of its basin, if that can be read.
+pub fn remove_damaged_stream(tx: &mut Tx, address: &Address) -> Result<Option<u64>, StoreError> {
+    orphans::delete_owner(tx, &keys::stream(address));
+    let basin = Basin::get(tx, &address.basin).intact()?.flatten();
+    Ok(basin.map(|basin| basin.id).inspect(|id| counters::stream_deleted(tx, &address.basin, *id)))
+}
+
+/// What stands in for a basin whose entry is damaged, while it is being deleted. Its streams go by its name.
+pub fn stand_in(tx: &mut Tx) -> Result<Basin, StoreError> {
+    Ok(Basin {
+        id: ids::next(tx)?,
+        location: tx.env().settings.locations[0].clone(),
+        created_at_ms: tx.now_ms(),
+        deleted_at_ms: None,
+        config: Default::default(),
+        replay: None,
+    })
 }
 
 pub fn mark_basin(tx: &mut Tx, name: &str, basin: Basin) -> Result<(), StoreError> {
@@ -60,7 +80,7 @@ pub fn mark_basin(tx: &mut Tx, name: &str, basin: Basin) -> Result<(), StoreErro
 pub fn purge_basin(env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, StoreError> {
     let mut fields = Fields::of("task", subject);
     let (id, name) = (fields.number()?, String::from_utf8_lossy(fields.rest()));
-    if Basin::get(tx, &name)?.is_none_or(|basin| basin.id != id) {
+    if Basin::get(tx, &name)?.is_none_or(|basin| basin.id != id || basin.deleted_at_ms.is_none()) {
         return Ok(Progress::Done);
     }
     let entries = env.store.scan(&keys::streams(&name).range().first(limits::SWEEP_TASK_STREAMS))?;
@@ -71,9 +91,11 @@ pub fn purge_basin(env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, S
     }
     tx.prefetch(&entries.iter().map(|entry| entry.key.as_slice()).collect::<Vec<_>>())?;
     for entry in &entries {
-        let address = keys::address(&entry.key)?;
-        if let Some(stream) = Stream::get(tx, &address)? {
-            remove_stream(tx, &address, &stream)?;
+        let found = keys::address(&entry.key).and_then(|address| Ok((Stream::get(tx, &address)?, address)));
+        match found.intact()? {
+            Some((Some(stream), address)) => remove_stream(tx, &address, &stream)?,
+            Some((None, _)) => {}
+            None => orphans::delete_owner(tx, &entry.key),
         }
     }
     Ok(Progress::More)

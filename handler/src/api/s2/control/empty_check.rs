@@ -5,7 +5,7 @@
 
 use super::subject;
 use crate::base::due::Task;
-use crate::base::store::{StoreError, Tx};
+use crate::base::store::{Intact, StoreError, Tx};
 use crate::catalog::streams::names::Address;
 use crate::catalog::streams::{Stream, keys};
 
@@ -16,7 +16,7 @@ const NEVER: u64 = u64::MAX;
 /// Makes sure of a check at `due_ms` or sooner, if the stream is one to be deleted when empty.
 pub fn set_by(tx: &mut Tx, address: &Address, stream: &Stream, due_ms: u64) -> Result<(), StoreError> {
     let key = keys::empty_check(stream.log);
-    if stream.config.min_age_secs == 0 || tx.get_json(&key)?.unwrap_or(NEVER) <= due_ms {
+    if stream.config.min_age_secs == 0 || tx.get_json(&key).intact()?.flatten().unwrap_or(NEVER) <= due_ms {
         return Ok(());
     }
     cancel(tx, address, stream)?;
@@ -31,10 +31,13 @@ pub fn set_after_min_age(tx: &mut Tx, address: &Address, stream: &Stream) -> Res
 
 pub fn cancel(tx: &mut Tx, address: &Address, stream: &Stream) -> Result<(), StoreError> {
     let key = keys::empty_check(stream.log);
-    if let Some(due_ms) = tx.get_json(&key)? {
-        TASK.cancel(tx, due_ms, &subject::of(address, stream.log));
-        tx.delete(key);
+    match tx.get_json(&key).intact()? {
+        Some(None) => return Ok(()),
+        Some(Some(due_ms)) => TASK.cancel(tx, due_ms, &subject::of(address, stream.log)),
+        // The check stays, and does no harm.
+        None => {}
     }
+    tx.delete(key);
     Ok(())
 }
 

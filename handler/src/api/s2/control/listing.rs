@@ -72,7 +72,7 @@ impl Page {
             Some(_) => return Ok(Vec::new()),
             None => key(&self.prefix).range().after(&key(&self.start_after)),
         };
-        let entries = env.store.scan(&range.first(self.wanted()))?;
+        let entries = env.list(range, self.wanted())?;
         let name = |key: &[u8]| String::from_utf8_lossy(&key[base.len()..]).into_owned();
         entries.iter().map(|entry| Ok((name(&entry.key), decode(&entry.value)?))).collect()
     }

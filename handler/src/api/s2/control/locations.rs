@@ -34,7 +34,7 @@ pub fn list<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
 }
 
 pub fn get_default<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
-    json::ok(&info(&default(call.env.settings, call.env.store.get_json(&keys::default_location())?)))
+    json::ok(&info(&default(call.env.settings, call.env.get_json(&keys::default_location())?)))
 }
 
 pub fn set_default<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'a>> {

@@ -10,7 +10,7 @@ use crate::api::s2::call::Call;
 use crate::api::s2::counters;
 use crate::api::s2::wire::error::{Code, Error, Result};
 use crate::api::s2::wire::{json, query};
-use crate::base::store::decode_json;
+use crate::base::store::parse_json;
 use crate::base::{Env, limits, usage};
 use crate::catalog::directory;
 use crate::catalog::feeds::of_tables;
@@ -181,10 +181,10 @@ impl<'a> Ask<'a> {
 fn stream_counts(env: &Env) -> Result<BTreeMap<String, i64>> {
     let (mut counts, mut range) = (BTreeMap::new(), keys::basins().range());
     loop {
-        let entries = env.store.scan(&range.clone().first(BASINS_PER_SCAN))?;
+        let entries = env.list(range.clone(), BASINS_PER_SCAN)?;
         for entry in &entries {
             let name = String::from_utf8_lossy(&entry.key[keys::basins().len()..]).into_owned();
-            counts.insert(name, total(env, decode_json::<Basin>(&entry.value)?.id, counters::STREAMS)?);
+            counts.insert(name, total(env, parse_json::<Basin>(&entry.value)?.id, counters::STREAMS)?);
         }
         let Some(last) = entries.get(BASINS_PER_SCAN as usize - 1) else { return Ok(counts) };
         range = range.after(&last.key);

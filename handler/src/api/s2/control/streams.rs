@@ -15,7 +15,7 @@ use crate::api::s2::counters;
 use crate::api::s2::wire::config::{BasinConfig, PartialConfig, StreamConfigJson, StreamPatch};
 use crate::api::s2::wire::error::{Code, Error, Result};
 use crate::api::s2::wire::json;
-use crate::base::store::{StoreError, Tx};
+use crate::base::store::{Intact, StoreError, Tx};
 use crate::catalog::feeds::of_tables;
 use crate::catalog::streams::names::{self, Address, StreamName};
 use crate::catalog::streams::{Cipher, Replay, Stream, StreamConfig, keys};
@@ -131,11 +131,14 @@ pub fn reconfigure<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'
 pub fn delete<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
     let address = writable_address(&call)?;
     let basin_id = call.env.transact(|tx| {
-        let stream = Stream::get(tx, &address)?.ok_or_else(|| Error::stream_not_found(&address))?;
+        let Some(stream) = Stream::get(tx, &address).intact()? else {
+            return Ok(deletion::remove_damaged_stream(tx, &address)?);
+        };
+        let stream = stream.ok_or_else(|| Error::stream_not_found(&address))?;
         deletion::mark_stream(tx, &address, &stream)?;
-        Ok::<_, Error>(stream.basin_id)
+        Ok::<_, Error>(Some(stream.basin_id))
     })?;
-    counters::basin_op(call.env, basin_id, Op::DeleteStream);
+    basin_id.inspect(|id| counters::basin_op(call.env, *id, Op::DeleteStream));
     Ok(Response::empty(StatusCode::ACCEPTED))
 }
 

@@ -1,5 +1,7 @@
 //! Issuing, listing and revoking access tokens.
 
+use std::collections::BTreeSet;
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use http::StatusCode;
@@ -13,7 +15,7 @@ use crate::api::s2::access::{Caller, Resources, Scope, Token, denied, digest};
 use crate::api::s2::call::Call;
 use crate::api::s2::wire::error::{Code, Error, Result};
 use crate::api::s2::wire::{cipher, json};
-use crate::base::store::decode_json;
+use crate::base::store::{Intact, StoreError, Tx, parse_json};
 use crate::catalog::streams::keys;
 use crate::catalog::streams::names::{self, TokenId};
 
@@ -24,7 +26,7 @@ const SECRET_PREFIX: &str = "tr_";
 
 pub fn list<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
     let page = Page::parse(&call.query(), names::TOKEN_ID, call.caller.access_tokens(), "")?;
-    let mut found = page.scan(call.env, keys::tokens(), decode_json::<Token>)?;
+    let mut found = page.scan(call.env, keys::tokens(), parse_json::<Token>)?;
     let root =
         Token { digest: String::new(), expires_at: None, auto_prefix_streams: false, scope: Scope::root() };
     page.insert(&mut found, ROOT_ID, root);
@@ -83,14 +85,30 @@ pub fn revoke<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
         return Err(Code::PermissionDenied.with("the root token is changed by the setting `root_token`"));
     }
     call.env.transact(|tx| {
-        let token: Token = tx
-            .get_json(&keys::token(&id))?
-            .ok_or_else(|| Code::AccessTokenNotFound.with(format!("access token `{id}` not found")))?;
+        let Some(token) = tx.get_json::<Token>(&keys::token(&id)).intact()? else {
+            tx.delete(keys::token(&id));
+            return Ok(revoke_unlisted(tx)?);
+        };
+        let token =
+            token.ok_or_else(|| Code::AccessTokenNotFound.with(format!("access token `{id}` not found")))?;
         tx.delete(keys::token(&id));
         tx.delete(keys::secret(&token.digest));
         Ok::<_, Error>(())
     })?;
     Ok(Response::empty(StatusCode::NO_CONTENT))
+}
+
+/// Revokes each secret that no readable token has, since a damaged one cannot say which is its own.
+fn revoke_unlisted(tx: &mut Tx) -> Result<(), StoreError> {
+    // The secrets come first, so that a token that is issued meanwhile keeps its own.
+    let secrets = tx.env().list(keys::secret("").range(), u32::MAX)?;
+    let listed: BTreeSet<_> =
+        tx.env().list(keys::tokens().range(), u32::MAX)?.into_iter().map(|token| token.value).collect();
+    secrets
+        .into_iter()
+        .filter(|secret| !listed.contains(&secret.value))
+        .for_each(|secret| tx.delete(secret.key));
+    Ok(())
 }
 
 fn require_id(caller: &Caller, id: &str) -> Result<()> {

@@ -6,15 +6,19 @@ use crate::api::dynamodb::tables::stored::keys;
 use crate::api::dynamodb::tables::stored::sizes::Sizes;
 use crate::api::dynamodb::tables::stored::table::Table;
 use crate::api::dynamodb::tables::wire::input;
-use crate::api::dynamodb::tables::wire::output::Answer;
+use crate::api::dynamodb::tables::wire::output::{Answer, Object};
 use crate::api::dynamodb::tables::write::jobs::{self, Work};
 use crate::base::Env;
-use crate::catalog::changes;
+use crate::base::store::{Intact, Tx};
+use crate::catalog::{changes, orphans};
 
 /// The name is free at once. The sweep reclaims the items.
 pub fn delete(env: &Env, body: &[u8]) -> Answer {
     let name = input::table_name(env, body)?;
     env.transact(|tx| {
+        if Table::find(tx, &name).intact()?.is_none() {
+            return delete_damaged(tx, &name);
+        }
         let table = Table::get_to_manage(tx, &name)?;
         if table.deletion_protection {
             return Err(Error::validation(
@@ -39,4 +43,12 @@ pub fn delete(env: &Env, body: &[u8]) -> Answer {
             &Sizes::get_durable(env, table.id)?,
         ))
     })
+}
+
+/// Nothing that a damaged definition says can be trusted, its protection against deletion included.
+fn delete_damaged(tx: &mut Tx, name: &str) -> Answer {
+    changes::close_newest(tx, name)?;
+    orphans::delete_owner(tx, &keys::table(name));
+    let description = serde_json::json!({ "TableName": name, "TableStatus": "DELETING" });
+    Ok(Object::default().with("TableDescription", description).finish())
 }

@@ -25,7 +25,7 @@ pub fn list(env: &Env, body: &[u8]) -> Answer {
 
     let (all, limit) = (keys::table(""), request.limit.unwrap_or(MAX_LISTED) as usize);
     let range = all.clone().range().after(&keys::table(&start.unwrap_or_default()));
-    let entries = env.store.scan(&range.first(limit as u32 + 1))?;
+    let entries = env.list(range, limit as u32 + 1)?;
     let names: Vec<_> =
         entries.iter().take(limit).map(|entry| String::from_utf8_lossy(&entry.key[all.len()..])).collect();
     let last = names.last().filter(|_| entries.len() > limit);

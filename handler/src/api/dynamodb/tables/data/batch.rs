@@ -82,7 +82,7 @@ pub fn get(env: &Env, body: &[u8]) -> Answer {
             if answer_bytes >= MAX_ANSWER_BYTES {
                 break;
             }
-            for value in env.store.get_many(&chunk.iter().map(|key| &**key).collect::<Vec<_>>())? {
+            for value in env.get_many(&chunk.iter().map(|key| &**key).collect::<Vec<_>>())? {
                 let row = Row::found(value)?;
                 let item = row.as_ref().map(|row| row.projected(projection.as_ref())).transpose()?;
                 answer_bytes += item.as_ref().map_or(0, |json| json.len());

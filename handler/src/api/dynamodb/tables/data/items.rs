@@ -14,7 +14,7 @@ use crate::base::Env;
 pub fn get(env: &Env, body: &[u8]) -> Answer {
     let GetRequest { get, consistent, mut consumed } = GetRequest::parse(env, body)?;
     let table = Table::get_durable(env, &get.table)?;
-    let row = Row::found(env.store.get(&table.item_key(&table.key.place_of_key(&get.key)?))?)?;
+    let row = Row::found(env.get(&table.item_key(&table.key.place_of_key(&get.key)?))?)?;
 
     consumed.read(&table, None, size_bytes(row.as_ref()), consistent);
     let item = row.as_ref().map(|row| row.projected(get.projection.as_ref())).transpose()?;

@@ -119,11 +119,9 @@ impl PageRequest {
             // A stored item is larger than its measured size, so a full page may take a few scans.
             scan.max_bytes = (PAGE_BYTES - examined_bytes).max(limits::CHUNK_BYTES) as u32;
             scan.max_entries = (self.limit - examined).min(limits::TABLE_SCAN_ITEMS);
-            let entries = env.store.scan(&scan)?;
-            let is_last = entries.len() < scan.max_entries as usize
-                && entries.iter().map(|entry| entry.value.len()).sum::<usize>() < scan.max_bytes as usize;
-            for entry in entries {
-                let row = Row::decode(entry.value)?;
+            let page = env.scan(&scan)?;
+            for entry in page.entries {
+                let row = Row::decode(entry.value.map_err(|_| env.damaged(&entry.key))?)?;
                 count += u32::from(self.offer(source, &row, &mut items)?);
                 (examined, examined_bytes) = (examined + 1, examined_bytes + row.size_bytes());
                 if examined == self.limit || examined_bytes >= PAGE_BYTES || is_late() {
@@ -131,7 +129,7 @@ impl PageRequest {
                 }
                 resume = Some(entry.key);
             }
-            if is_last {
+            if page.is_last {
                 break None;
             }
         };

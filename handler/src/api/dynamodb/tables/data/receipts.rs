@@ -8,7 +8,7 @@ use super::digest::Digest;
 use crate::api::aws::{Class, Error};
 use crate::api::dynamodb::tables::stored::keys::{self, Subject};
 use crate::api::dynamodb::tables::wire::input;
-use crate::base::store::{StoreError, Tx};
+use crate::base::store::{Intact, StoreError, Tx};
 
 const TOKEN_LIFE_MS: u64 = 10 * 60 * 1000;
 
@@ -48,7 +48,7 @@ pub fn is_replay(tx: &mut Tx, token: &[u8], digest: &str) -> Result<bool, Error>
 
 /// The task that deletes a token's receipt, unless the token has since been used afresh.
 pub fn forget_token(tx: &mut Tx, token: &[u8]) -> Result<(), StoreError> {
-    match tx.get_json::<Receipt>(&keys::token(token))? {
+    match tx.get_json::<Receipt>(&keys::token(token)).intact()?.flatten() {
         Some(receipt) if tx.now_ms() < receipt.expires_at_ms => {
             Subject::Token(token).schedule(tx, receipt.expires_at_ms)
         }

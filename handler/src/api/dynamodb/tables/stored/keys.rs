@@ -31,16 +31,28 @@ pub fn table(name: &str) -> Key {
 }
 
 pub fn tags(table_id: u64) -> Key {
-    key(b'g').number(table_id)
+    all_tags().number(table_id)
+}
+
+pub fn all_tags() -> Key {
+    key(b'g')
 }
 
 /// What the keys of a table's items, or of an index's entries, start with.
 pub fn rows(id: u64) -> Key {
-    key(b'r').number(id)
+    all_rows().number(id)
+}
+
+pub fn all_rows() -> Key {
+    key(b'r')
 }
 
 pub fn job(id: u64) -> Key {
-    key(b'j').number(id)
+    all_jobs().number(id)
+}
+
+pub fn all_jobs() -> Key {
+    key(b'j')
 }
 
 pub fn token(token: &[u8]) -> Key {

@@ -80,7 +80,7 @@ fn not_found() -> Error {
 impl Table {
     /// The durable table, for reading its items.
     pub fn get_durable(env: &Env, name: &str) -> Result<Self, Error> {
-        env.store.get_json(&keys::table(name))?.ok_or_else(not_found)
+        env.get_json(&keys::table(name))?.ok_or_else(not_found)
     }
 
     /// The table, for changing its items.

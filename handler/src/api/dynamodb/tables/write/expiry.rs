@@ -6,7 +6,6 @@ use crate::api::dynamodb::tables::stored::keys::Place;
 use crate::api::dynamodb::tables::stored::row::Row;
 use crate::api::dynamodb::tables::stored::table::Table;
 use crate::base::due::Progress;
-use crate::base::limits;
 use crate::base::store::{StoreError, Tx};
 
 /// An expiry this far in the past, five years, is taken for a mistake, and the item stays.
@@ -20,12 +19,10 @@ pub fn expire(tx: &mut Tx, ttl_id: u64, table: &str, place: &[u8]) -> Result<Pro
     let old = Row::found(tx.get(&table.item_key(&place))?)?;
     match ttl.expiry_ms(old.as_ref())?.map(|expiry_ms| tx.now_ms().checked_sub(expiry_ms)) {
         Some(Some(0..MAX_OVERDUE_MS)) => {
-            // A slice of large items might not fit in memory. `More` ends it, and then finds the item gone.
-            let is_large = old.as_ref().is_some_and(|row| row.json().len() > limits::READ_SCAN_BYTES / 2);
             Change { place, old, new: None }.store(tx, &table, Writer::Ttl, &mut Consumed::default())?;
-            Ok(if is_large { Progress::More } else { Progress::Done })
+            Ok(Progress::Done)
         }
-        // The clock has stepped back since the task was found due.
+        // The clock has stepped back since the task was found due, or its time is damaged.
         Some(None) => ttl.reschedule(tx, &table.name, &place, None, old.as_ref()).map(|()| Progress::Done),
         _ => Ok(Progress::Done),
     }

@@ -10,7 +10,7 @@ use crate::base::store::Tx;
 use crate::catalog::streams::names::Address;
 use crate::catalog::streams::payload::Kind;
 use crate::catalog::streams::{Stream, TimestampingMode, proto};
-use crate::log::{Head, Position, Writer};
+use crate::log::{Head, Position, Writer, head_key};
 
 #[derive(Default)]
 pub struct Outcome {
@@ -53,7 +53,8 @@ pub struct Appender<'a> {
 
 impl<'a> Appender<'a> {
     pub fn open(tx: &mut Tx, address: &'a Address, stream: Stream) -> Result<Self> {
-        let writer = Writer::open(tx, stream.log)?.ok_or_else(Error::stream_deletion_pending)?;
+        // A log goes no sooner than its stream is marked, and this one is not.
+        let writer = Writer::open(tx, stream.log)?.ok_or_else(|| tx.env().damaged(&head_key(stream.log)))?;
         let trim_point_at_open = writer.head().trim_point;
         Ok(Self { address, stream, writer, trim_point_at_open, batches: 0, metered_bytes: 0 })
     }

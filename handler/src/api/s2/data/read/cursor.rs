@@ -45,6 +45,7 @@ pub struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     pub fn open(
         env: &'a Env<'a>,
+        reader: Reader<'a>,
         &Stream { log, payloads, basin_id, cipher, .. }: &Stream,
         key: Option<KeyText>,
         encoding: Encoding,
@@ -53,7 +54,8 @@ impl<'a> Cursor<'a> {
     ) -> Result<Self> {
         let place =
             Place { log, payloads, basin_id, cipher, key, encoding, plan, next_seq_num: 0, is_live: false };
-        let mut cursor = Self::reopen(env, place, None)?;
+        let key = StreamKey::new(log, cipher, place.key.as_ref())?;
+        let mut cursor = Self { env, reader, key, place, is_finished: false };
         let plan = &cursor.place.plan;
         cursor.is_finished = plan.left.records == 0 || plan.left.bytes == 0;
         if !cursor.is_finished {

@@ -29,13 +29,17 @@ use crate::catalog::directory;
 use crate::catalog::feeds::of_tables;
 use crate::catalog::streams::Stream;
 use crate::catalog::streams::names::Address;
-use crate::log::Reader;
 
 pub fn check_tail<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
-    let stream = find(call.env, &call.address()?, &PartialConfig::default())?;
+    let address = call.address()?;
+    let stream = find(call.env, &address, &PartialConfig::default())?;
     counters::basin_op(call.env, stream.basin_id, Op::CheckTail);
     let mut out = Vec::with_capacity(80);
-    json::put_position(&mut out, r#"{"tail":"#, Reader::open(call.env, stream.log)?.head().tail);
+    json::put_position(
+        &mut out,
+        r#"{"tail":"#,
+        directory::stream_reader(call.env, &address, stream.log)?.head().tail,
+    );
     out.push(b'}');
     Ok(Response::whole(StatusCode::OK, "application/json", out))
 }
@@ -52,7 +56,8 @@ pub fn read(call: Call) -> Result<Step<WaitingRead>> {
     let plan = Plan::parse(&call, encoding)?;
     let stream = find(env, &address, &headers.config)?;
     let now_ms = env.now_ms();
-    let cursor = Cursor::open(env, &stream, headers.key, encoding, plan, now_ms)?;
+    let reader = directory::stream_reader(env, &address, stream.log)?;
+    let cursor = Cursor::open(env, reader, &stream, headers.key, encoding, plan, now_ms)?;
     counters::read_started(env, now_ms, stream.basin_id, encoding.is_session());
     let step = waiting::step(env, call.caller.credential(), cursor, Default::default(), now_ms);
     Ok(if encoding.is_session() { step.headed(wire::session_head(encoding.content_type())) } else { step })
