@@ -86,6 +86,8 @@ pub const SHRINK_SPARE_BYTES: usize = 256 * KIB;
 /// One step of shrinking, which a commit may have to wait for, ends at this size or after this time.
 pub const SHRINK_STEP_BYTES: usize = 512 * KIB;
 pub const SHRINK_STEP: Duration = Duration::from_millis(2);
+/// The file is cut each time that steps have freed this much of its end.
+pub const SHRINK_CUT_BYTES: usize = 4 * MIB;
 /// Damaged places in a SQLite file that are remembered, so that writes to them fail alone.
 pub const DAMAGED_PLACES: usize = 256;
 /// The cache of durable values, and the largest value that it holds.

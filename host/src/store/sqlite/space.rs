@@ -132,11 +132,14 @@ impl Space {
         if self.owed_bytes == 0 {
             (self.unused_bytes, self.window_ends) = (usize::MAX, Instant::now() + limits::SHRINK_AFTER);
             self.shrink_log(connection)?;
+        } else if self.returned_bytes % limits::SHRINK_CUT_BYTES < bytes {
+            // A checkpoint is what cuts the file, and the file system takes longer over a larger cut.
+            connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
         }
         Ok(())
     }
 
-    /// A checkpoint is also what cuts the file itself. Syncs cost more while the log grows again, so under load
+    /// Emptying the log also cuts the file itself. Syncs cost more while the log grows again, so under load
     /// it is emptied only after much has been freed, or if readers have kept it from starting over.
     fn shrink_log(&mut self, connection: &Connection) -> rusqlite::Result<()> {
         let log_bytes = self.log.metadata().map_or(0, |log| log.len() as usize);
