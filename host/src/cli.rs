@@ -35,6 +35,12 @@ pub enum Command {
         /// A SQLite file or a postgres:// URL.
         to: String,
     },
+    /// Read a whole database and report any damage, while servers may be using it. It writes nothing.
+    Verify {
+        /// A SQLite file or a postgres:// URL.
+        #[arg(long, env = "TAILRACE_DB", default_value = DEFAULT_DB, hide_env_values = true)]
+        db: String,
+    },
     /// Rewrite a SQLite file without its free space. From then on it shrinks by itself.
     Compact {
         /// The database file. A server that is using it takes no writes meanwhile.

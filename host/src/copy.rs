@@ -1,4 +1,4 @@
-//! `tailrace copy`: copies every entry of one store to an empty one, and then compares the two.
+//! `tailrace copy`: copies every entry of one store to an empty one, compares the two, and reports damage.
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
@@ -19,16 +19,32 @@ pub async fn run(from: &str, to: &str) -> Result<()> {
         anyhow::Ok((source.count_entries().await?, source, lock))
     };
     let (entries, source, _lock) = open.await.context("cannot read the source")?;
+    // Opening it for writing would upgrade it. If it cannot be read, it is new, or the next step says why not.
+    if let Ok(existing) = ReadOnly::open(to).await {
+        ensure_empty(&existing).await?;
+    }
     let target = store::open(to).await.context("cannot use the target")?;
     let outcome = copy_and_verify(&source, &*target, entries).await;
     target.close().await;
     let (entries, bytes) = outcome?;
     println!("Copied and verified {entries} entries, {}", indicatif::HumanBytes(bytes));
+
+    // The copy is faithful and the source is kept, so damage is no reason to fail.
+    let check = crate::verify::check(source, |problem| eprintln!("{problem}"));
+    let findings = check.await.context("the copy was made, but could not be checked for damage")?;
+    if findings.problems > 0 {
+        eprintln!("warning: the source is damaged, and so is its copy: {findings}");
+    }
+    Ok(())
+}
+
+async fn ensure_empty(target: &dyn Store) -> Result<()> {
+    ensure!(page(target, &[]).await?.is_empty(), "the target is not empty; it has been left untouched");
     Ok(())
 }
 
 async fn copy_and_verify(source: &dyn Store, target: &dyn Store, entries: u64) -> Result<(u64, u64)> {
-    ensure!(page(target, &[]).await?.is_empty(), "the target is not empty; it has been left untouched");
+    ensure_empty(target).await?;
     let both = async {
         copy(source, target, &progress("Copying", Some(entries))?).await?;
         verify(source, target, &progress("Verifying", Some(entries))?).await

@@ -10,6 +10,7 @@ mod progress;
 pub mod runtime;
 pub mod server;
 pub mod store;
+pub mod verify;
 
 /// `handler.wasm`, compiled for this machine.
 pub static HANDLER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/handler.cwasm"));

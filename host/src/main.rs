@@ -6,9 +6,10 @@ mod serve;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use tailrace::store;
+use tailrace::store::{self, ReadOnly};
+use tailrace::verify;
 
 use crate::cli::{Cli, Command};
 
@@ -30,15 +31,20 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Serve(args) => tokio.block_on(serve::run(*args)),
         Command::Copy { from, to } => tokio.block_on(tailrace::copy::run(&from, &to)),
-        Command::Backup { db, destination } => backup(&db, &destination),
+        Command::Backup { db, destination } => tokio.block_on(backup(&db, &destination)),
+        Command::Verify { db } => tokio.block_on(verify::run(&db)),
         Command::Compact { db } => compact(&db),
     }
 }
 
-fn backup(db: &str, destination: &Path) -> Result<()> {
+/// Damage is a failure, so that a script does not let this backup take the place of a whole one.
+async fn backup(db: &str, destination: &Path) -> Result<()> {
     ensure!(!store::is_postgres(db), "`tailrace backup` is for SQLite; back PostgreSQL up with pg_dump");
     store::sqlite::backup(store::file_path(db)?, destination)?;
     println!("Backed {db} up to {}", destination.display());
+    let check = async { verify::check(ReadOnly::file(destination)?, |problem| eprintln!("{problem}")).await };
+    let findings = check.await.context("the backup was made, but could not be checked")?;
+    ensure!(findings.problems == 0, "the backup was made, but what it holds is damaged: {findings}");
     Ok(())
 }
 

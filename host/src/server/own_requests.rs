@@ -1,4 +1,4 @@
-//! The requests that the host makes of its handler: the start-up check, the init file and the sweep.
+//! The requests that the host makes of its handler: the start-up check, the init file, the sweep and verification.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use bytes::Bytes;
 use http::{Method, Request, StatusCode};
 use http_body_util::{BodyExt, Full};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::limits;
 use crate::runtime::{Peer, Runtime};
@@ -64,6 +64,12 @@ impl OwnRequests {
                 tokio::time::sleep(limits::SWEEP_INTERVAL).await;
             }
         }
+    }
+
+    /// Has one page of the data checked: the first, or the one after a cursor.
+    pub(crate) async fn verify(&self, after: Option<&str>) -> Result<Value> {
+        let body = after.map_or_else(|| json!({}), |after| json!({ "after": after }));
+        self.call(Method::POST, "/_tailrace/verify", body.to_string().into()).await
     }
 
     /// Returns whether more is due.
