@@ -32,7 +32,8 @@ impl Filled {
         let server = Server::start(Kind::Tailrace, flags).await?;
         s2::set_up(&server, streams).await?;
         let first_ms = (SystemTime::UNIX_EPOCH.elapsed()? - Duration::from_secs(6 * 3600)).as_millis() as u64;
-        let batch = move |from: usize, len: usize| s2::protobuf_batch((first_ms + from as u64..).take(len));
+        let bodies = s2::Bodies::new();
+        let batch = move |from: usize, len: usize| bodies.batch(first_ms + from as u64, len);
         let short = batch(0, SHORT_STREAM_RECORDS);
         Load::prepare(server.port, 64, streams - 1, move |n| s2::append(n + 1, short.clone(), &[])).await?;
         let long_records = records - (streams - 1) * SHORT_STREAM_RECORDS;
@@ -44,6 +45,10 @@ impl Filled {
         let table = format!("s2.{}.{}", s2::BASIN, s2::stream_name(0));
         let shard = dynamodb::first_shard(&mut server.client().await?, &table).await?;
         Ok(Self { title, server, streams, long_records: long_records as u64, first_ms, shard })
+    }
+
+    fn places(&self, random: &mut fastrand::Rng) -> Vec<u64> {
+        (0..CALLS).map(|_| random.u64(..self.long_records)).collect()
     }
 
     fn seek_to(&self, seq_num: u64) -> Call {
@@ -94,6 +99,8 @@ pub async fn run(plan: Plan, report: &mut Report) -> Result<()> {
     let large =
         Filled::new("100,000 streams, 10,000,000 records", 100_000, 10_000_000, &["--test-clock"]).await?;
     let small = Filled::new("a tenth of that", 10_000, 1_000_000, &["--test-clock"]).await?;
+    large.server.cool().await?;
+    small.server.cool().await?;
     let (mut random, record) = (fastrand::Rng::with_seed(0), s2::json_batch(&s2::record_body()));
     for _ in 0..plan.rounds {
         for filled in [&large, &small] {
@@ -102,9 +109,9 @@ pub async fn run(plan: Plan, report: &mut Report) -> Result<()> {
             let appends = streams.iter().map(|stream| s2::append(*stream, record.clone(), &[]));
             report.add("Append to a random stream in ms", filled.title, client.median_ms(appends).await?);
 
-            let seq_nums: Vec<_> = (0..CALLS).map(|_| random.u64(..filled.long_records)).collect();
-            // The first time, a chunk comes from the disk unless the system has kept it in memory.
-            for row in ["Seek to a random time in ms", "The same seeks again"] {
+            // The first time, a segment comes from the disk unless the system has kept it in memory.
+            let seq_nums = filled.places(&mut random);
+            for row in ["First seek to a random cold time in ms", "The same seeks again"] {
                 report.add(row, filled.title, filled.seek_ms(&mut client, &seq_nums).await?);
             }
 
@@ -114,6 +121,20 @@ pub async fn run(plan: Plan, report: &mut Report) -> Result<()> {
             });
             report.add("List 100 streams in ms", filled.title, client.median_ms(lists).await?);
             report.add("Sweep 100,000 records in ms", filled.title, filled.sweep_ms(&mut client).await?);
+        }
+    }
+    // Here both sizes start alike, however much memory the machine has. It comes last, as it would slow the rest.
+    for filled in [&large, &small].repeat(plan.rounds) {
+        let row = "First seek to a random cold time, from the disk, in ms";
+        if filled.server.evict() {
+            let seq_nums = filled.places(&mut random);
+            report.add(
+                row,
+                filled.title,
+                filled.seek_ms(&mut filled.server.client().await?, &seq_nums).await?,
+            );
+        } else {
+            report.skip(row, "`dd iflag=nocache` failed");
         }
     }
     for filled in [&large, &small] {

@@ -14,6 +14,7 @@ mod s2;
 mod servers;
 mod sessions;
 mod startup;
+mod storage;
 
 use std::time::Duration;
 
@@ -21,7 +22,7 @@ use anyhow::{Result, bail};
 
 use crate::report::Report;
 
-const SECTIONS: [&str; 10] = [
+const SECTIONS: [&str; 11] = [
     "appends",
     "sessions",
     "followers",
@@ -30,6 +31,7 @@ const SECTIONS: [&str; 10] = [
     "startup",
     "spin",
     "postgres",
+    "storage",
     "seek",
     "growth",
 ];
@@ -77,6 +79,7 @@ async fn main() -> Result<()> {
                 appends::on_postgres(plan, &mut report).await?;
                 followers::across_nodes(plan, &mut report).await?;
             }
+            "storage" => storage::run(plan, &mut report).await?,
             "seek" => growth::seek(plan, &mut report).await?,
             _ => growth::run(plan, &mut report).await?,
         }

@@ -1,5 +1,7 @@
 //! The S2 calls that the loads are made of, all in one basin.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use serde_json::json;
@@ -37,6 +39,29 @@ pub fn json_batch(body: &str) -> Bytes {
 
 /// A protobuf batch with a record for each timestamp.
 pub fn protobuf_batch(timestamps: impl Iterator<Item = u64>) -> Bytes {
+    let body = record_body();
+    protobuf_records(timestamps.map(|timestamp| (timestamp, body.as_str())))
+}
+
+/// Bodies that differ, for data that goes cold: copies of one body would compress to nothing.
+#[derive(Clone)]
+pub struct Bodies(Arc<str>);
+
+impl Bodies {
+    pub fn new() -> Self {
+        let mut random = fastrand::Rng::with_seed(0);
+        Self(std::iter::repeat_with(|| random.alphanumeric()).take(1 << 24).collect::<String>().into())
+    }
+
+    /// A protobuf batch with a record for each millisecond from `first_ms`.
+    pub fn batch(&self, first_ms: u64, records: usize) -> Bytes {
+        let body = |at_ms| &self.0[at_ms as usize * RECORD_BYTES % self.0.len()..][..RECORD_BYTES];
+        protobuf_records((first_ms..).take(records).map(|at_ms| (at_ms, body(at_ms))))
+    }
+}
+
+/// A protobuf batch of these timestamps and bodies.
+pub fn protobuf_records<'a>(records: impl Iterator<Item = (u64, &'a str)>) -> Bytes {
     fn field(out: &mut Vec<u8>, tag: u8, mut number: u64) {
         out.push(tag);
         while number >= 0x80 {
@@ -45,8 +70,8 @@ pub fn protobuf_batch(timestamps: impl Iterator<Item = u64>) -> Bytes {
         }
         out.push(number as u8);
     }
-    let (body, mut batch) = (record_body(), Vec::new());
-    for timestamp in timestamps {
+    let mut batch = Vec::new();
+    for (timestamp, body) in records {
         let mut record = Vec::new();
         field(&mut record, 0x08, timestamp);
         field(&mut record, 0x1a, body.len() as u64);

@@ -126,6 +126,27 @@ impl Server {
         Client::connect(self.port).await
     }
 
+    /// Makes all that is stored cold. Tailrace must have been started with `--test-clock`.
+    pub async fn cool(&self) -> Result<()> {
+        let mut client = self.client().await?;
+        client.ok(call("POST", "/_tailrace/clock", &[], r#"{"advance_ms":900000}"#)).await?;
+        while client.json(call("POST", "/_tailrace/sweep", &[], "")).await?["more"] == true {}
+        Ok(())
+    }
+
+    /// The size of Tailrace's database and its log.
+    pub fn bytes_on_disk(&self) -> f64 {
+        let size = |name| fs::metadata(self.folder.path().join(name)).map_or(0, |file| file.len());
+        (size("tailrace.db") + size("tailrace.db-wal")) as f64
+    }
+
+    /// Has the system forget its copy of Tailrace's database. Returns whether `dd` could, as GNU's does.
+    pub fn evict(&self) -> bool {
+        let mut dd = Command::new("dd");
+        dd.args(["if=tailrace.db", "iflag=nocache", "count=0"]).current_dir(&self.folder);
+        dd.output().is_ok_and(|done| done.status.success())
+    }
+
     /// The most resident memory that the process has had. Only Linux tells.
     pub fn peak_memory_mib(&self) -> f64 {
         self.memory_mib("status", "VmHWM:")
