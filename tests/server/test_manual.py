@@ -61,6 +61,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_table_of_limits_names_every_limit_in_the_code():
-    sources = "".join((ROOT / part / "src/limits.rs").read_text() for part in ["handler", "host"])
+    sources = "".join((ROOT / part / "limits.rs").read_text() for part in ["handler/src/base", "host/src"])
     documented = re.findall(r"`([A-Z][A-Z0-9_]+)`", (ROOT / "docs/limits.md").read_text())
     assert set(documented) == set(re.findall(r"pub const (\w+)", sources))
