@@ -48,6 +48,8 @@ enum Stage {
 #[derive(Default)]
 pub struct Step {
     pub orphans: Vec<u64>,
+    /// Keys among the logs and rows that are too short to have an id.
+    pub strays: Vec<Vec<u8>>,
     /// An owner that is damaged. What it owns will be among the orphans.
     pub damaged_owner: Option<Vec<u8>>,
     pub is_last: bool,
@@ -59,7 +61,7 @@ impl Census {
         let next = match self.stage {
             Stage::Start => Some(Stage::Data(0)),
             Stage::Data(kind) => match owners::owned_prefixes().get(kind) {
-                Some(prefix) => self.note(env, prefix)?.then_some(Stage::Data(kind + 1)),
+                Some(prefix) => self.note(env, prefix, &mut step.strays)?.then_some(Stage::Data(kind + 1)),
                 None => Some(Stage::Owners(0)),
             },
             Stage::Owners(kind) => match Owner::ALL.get(kind) {
@@ -110,13 +112,17 @@ impl Census {
     }
 
     /// Notes ids that have keys after `prefix`, leaping from each to the next. Returns whether it has all.
-    fn note(&mut self, env: &Env, prefix: &Key) -> Result<bool, StoreError> {
+    fn note(&mut self, env: &Env, prefix: &Key, strays: &mut Vec<Vec<u8>>) -> Result<bool, StoreError> {
         let window = prefix.clone().range().from(&prefix.clone().number(self.first_id));
         for _ in 0..STEP_IDS {
             let scan = Scan { max_bytes: 16 * 1024, ..window.clone().from(&self.from).first(128) };
             let entries = env.store.scan(&scan)?;
             let Some(last) = entries.last() else { return Ok(true) };
-            for id in entries.iter().filter_map(|entry| owners::id_in(&entry.key)) {
+            for entry in &entries {
+                let Some(id) = owners::id_in(&entry.key) else {
+                    strays.push(entry.key.clone());
+                    continue;
+                };
                 let Some((byte, bit)) = self.bit(id) else {
                     self.next_window = Some(self.next_window.map_or(id, |next| next.min(id)));
                     return Ok(true);

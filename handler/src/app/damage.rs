@@ -20,7 +20,7 @@ pub fn report(env: &Env) {
 }
 
 /// A line for each damaged thing that has been met since the last call.
-pub fn take(env: &Env) -> Vec<String> {
+fn take(env: &Env) -> Vec<String> {
     let mut met = env.damage.take();
     if met.is_empty() {
         return Vec::new();
@@ -46,5 +46,23 @@ fn describe(Damage { key, records }: &Damage, names: &BTreeMap<u64, String>) -> 
     match names.get(&id) {
         Some(name) => format!("{name}: {part}"),
         None => format!("the stream or table with the id {id} (`tailrace verify` names it): {part}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::app::testing::Native;
+    use crate::log::{self, LogId};
+
+    #[test]
+    fn a_line_names_the_stream_and_the_records() {
+        let server = Native::default();
+        for path in ["/v1/basins/my-basin", "/v1/streams/a%0Ab"] {
+            let request = http::Request::put(path).header("s2-basin", "my-basin").body("").unwrap();
+            assert_eq!(server.call(request).status(), 201);
+        }
+        let env = server.env();
+        (0..2).for_each(|_| drop(env.lost(&log::head_key(LogId(2)), 7..10)));
+        assert_eq!(super::take(&env), [r"stream `a\nb` in basin `my-basin`: records 7 to 9"]);
     }
 }

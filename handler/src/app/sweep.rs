@@ -89,8 +89,6 @@ fn is_merge(key: &[u8]) -> bool {
 }
 
 /// How long the first of these entries of the due index has been due.
-///
-/// An item may be written with an expiry long past, so this is only an upper bound on how long it has waited.
 fn lag_ms<'a>(now_ms: u64, mut keys: impl Iterator<Item = &'a Vec<u8>>) -> u64 {
     keys.find_map(|key| due::time_ms(key)).map_or(0, |due_ms| now_ms.saturating_sub(due_ms))
 }

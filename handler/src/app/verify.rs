@@ -202,6 +202,9 @@ impl Check<'_> {
         self.findings.problems.extend(step.orphans.iter().map(|id| {
             format!("the records or items under the id {id} belong to no stream or table that can be read")
         }));
+        self.findings
+            .problems
+            .extend(step.strays.iter().map(|key| format!("{} is damaged", owners::entry_name(key))));
         Ok((!step.is_last).then_some(Cursor::Census(census)))
     }
 }

@@ -123,7 +123,7 @@ fn merge_some(env: &Env, tx: &mut Tx, subject: Subject, trim_point: u64) -> Resu
     for piece in env.scan(&scan)?.entries.into_iter().map_while(worth_merging) {
         if piece.raw_bytes > 2 * raw_bytes
             || !adjoin(&piece.summary, &pieces[0].summary)
-            || !expire_together(&piece.summary, &newest, now_ms)
+            || newest.expires_at_ms > latest_shared_expiry_ms(&piece, now_ms)?
         {
             break;
         }
@@ -135,9 +135,11 @@ fn merge_some(env: &Env, tx: &mut Tx, subject: Subject, trim_point: u64) -> Resu
     let (mut rest, mut has_merged) = (pieces.as_slice(), false);
     while let Some(first) = rest.first() {
         let (mut builder, mut taken) = (Builder::default(), 0);
+        let latest_ms = latest_shared_expiry_ms(first, now_ms)?;
         while let Some(piece) = rest.get(taken).filter(|_| !builder.is_full())
-            && (taken == 0 || adjoin(&rest[taken - 1].summary, &piece.summary))
-            && expire_together(&first.summary, &piece.summary, now_ms)
+            && (taken == 0
+                || adjoin(&rest[taken - 1].summary, &piece.summary)
+                    && piece.summary.expires_at_ms <= latest_ms)
         {
             let _ = piece.visit(Position::default(), |record| {
                 builder.push(&record);
@@ -163,10 +165,15 @@ fn adjoin(one: &Summary, next: &Summary) -> bool {
     next.first_seq_num == Some(one.end()) && one.expires_at_ms <= next.expires_at_ms
 }
 
-/// Whether the space of `first` may wait for `last`: a sixteenth of the life that it has left, or an hour.
-fn expire_together(first: &Summary, last: &Summary, now_ms: u64) -> bool {
-    let patience_ms = (first.expires_at_ms.saturating_sub(now_ms) / 16).min(3_600_000);
-    last.expires_at_ms.saturating_sub(first.expires_at_ms) <= patience_ms
+/// How long the space of a piece may wait for later records: a sixteenth of the life that it has left, or an
+/// hour. A segment's counts from its first record, or each merge would add to the wait.
+fn latest_shared_expiry_ms(piece: &Piece, now_ms: u64) -> Result<u64, StoreError> {
+    let mut expiry_ms = piece.summary.expires_at_ms;
+    if segment::is_segment(&piece.value) {
+        let first = piece.visit(Position::default(), |record| ControlFlow::Break(record.expires_at_ms))?;
+        expiry_ms = first.break_value().unwrap_or(expiry_ms);
+    }
+    Ok(expiry_ms.saturating_add((expiry_ms.saturating_sub(now_ms) / 16).min(3_600_000)))
 }
 
 /// The pieces that the transaction finds in the index. It then conflicts with whatever frees or merges them.

@@ -68,7 +68,7 @@ pub fn reclaim(env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, Store
     while freed_bytes < limits::SWEEP_TASK_BYTES + extra_bytes
         && let Some(entry) = entries.next()
     {
-        let Some(summary) = summary_at(env, log, entry)? else { continue };
+        let Some(summary) = summary_at(env, log, entry, durable.trim_point)? else { continue };
         has_met_live = !is_dead(&summary, tx.now_ms(), durable.trim_point);
         if has_met_live {
             break;
@@ -86,7 +86,6 @@ pub fn reclaim(env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, Store
     // The head comes last, since appends conflict with the transaction from here on.
     let Some(mut writer) = Writer::open(tx, log)? else { return Ok(Progress::More) };
     let dead: Vec<Summary> = dead.into_iter().map(|(summary, _)| summary).collect();
-    free(tx, log, from, &dead, durable.trim_point);
     if let Some(last) = dead.last() {
         writer.head.freed_below = writer.head.freed_below.max(last.end());
     }
@@ -96,6 +95,8 @@ pub fn reclaim(env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, Store
         has_met_live || (entries.len() == 0 && (is_scan_whole || (dead.is_empty() && !page.is_last)));
     // A trim in the same millisecond as this task's has this task too.
     let is_trim_new = writer.head.trim_point != durable.trim_point;
+    let reached = if is_done { u64::MAX } else { dead.last().map_or(0, Summary::end) };
+    free(tx, log, from, &dead, durable.trim_point.min(reached));
     update_head(tx, writer, &dead)?;
     if is_done && !is_trim_new {
         return Ok(Progress::Done);
@@ -106,29 +107,34 @@ pub fn reclaim(env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, Store
     ))
 }
 
-/// What an entry of the index says. For a damaged one, the piece that its key names speaks instead.
-fn summary_at(env: &Env, log: LogId, entry: &Found) -> Result<Option<Summary>, StoreError> {
+/// What an entry of the index says. For a damaged one, the piece that its key names speaks instead, or
+/// else its key alone, if that lies below the trim point.
+fn summary_at(env: &Env, log: LogId, entry: &Found, trim_point: u64) -> Result<Option<Summary>, StoreError> {
     if let Some(summary) = Summary::found(entry) {
         return Ok(Some(summary));
     }
     let key = keys::chunk(log, keys::last_seq_num(&entry.key).unwrap_or(0));
     let piece = env.get(&key).intact()?.flatten().and_then(|value| Piece::decode(&key, value));
-    Ok(piece.map(|piece| piece.summary).filter(|summary| *keys::summary(log, summary.last) == entry.key))
+    let of_piece =
+        piece.map(|piece| piece.summary).filter(|summary| *keys::summary(log, summary.last) == entry.key);
+    let of_key =
+        Summary::decode(&entry.key, &[0; 16]).ok().filter(|summary| summary.last.seq_num < trim_point);
+    Ok(of_piece.or(of_key))
 }
 
 fn is_dead(piece: &Summary, now_ms: u64, trim_point: u64) -> bool {
     piece.expires_at_ms <= now_ms || piece.last.seq_num < trim_point
 }
 
-/// Deletes pieces. Between two of them may lie a live one whose index entry is lost, unless they adjoin or
-/// are trimmed.
-fn free(tx: &mut Tx, log: LogId, from: Position, dead: &[Summary], trim_point: u64) {
-    let is_trimmed = |piece: &Summary| piece.last.seq_num < trim_point;
-    for run in dead.chunk_by(|one, next| is_trimmed(next) || next.first_seq_num == Some(one.end())) {
-        let (first, last) = (run[0], run[run.len() - 1]);
-        let start =
-            if is_trimmed(&first) { from.seq_num.min(first.last.seq_num) } else { first.last.seq_num };
-        tx.delete_range(Range::new(keys::chunk(log, start), keys::chunk(log, last.end())));
+/// Deletes pieces. Between two that have expired may lie a live one whose index entry is lost, unless they
+/// adjoin. Below the trim point all goes, whatever is damaged there.
+fn free(tx: &mut Tx, log: LogId, from: Position, dead: &[Summary], trimmed_below: u64) {
+    tx.delete_range(Range::new(keys::chunk(log, from.seq_num), keys::chunk(log, trimmed_below)));
+    for run in dead.chunk_by(|one, next| next.first_seq_num == Some(one.end())) {
+        let (first, last) = (run[0].last.seq_num, run[run.len() - 1]);
+        if first < from.seq_num || last.end() > trimmed_below {
+            tx.delete_range(Range::new(keys::chunk(log, first), keys::chunk(log, last.end())));
+        }
     }
     if let Some(last) = dead.last() {
         tx.delete_range(Range::new(keys::summary(log, from), keys::summary(log, last.after())));

@@ -21,11 +21,11 @@ enum Step {
 
 fn step() -> impl Strategy<Value = Step> {
     let size = prop_oneof![8 => 0..600usize, 1 => 30_000..70_000usize];
-    let retention = prop_oneof![6 => (1..40u64).prop_map(Retention::AgeSecs), 1 => Just(Retention::Forever)];
+    let retention = prop_oneof![6 => (1..40u64).prop_map(Retention::AgeSecs), 4 => Just(Retention::AgeSecs(4000)), 1 => Just(Retention::Forever)];
     prop_oneof![
         6 => (vec((0..60u64, size), 1..6), retention).prop_map(|(records, retention)| Step::Append { records, retention }),
         1 => (0..40u64).prop_map(Step::Trim),
-        2 => (0..15_000u64).prop_map(Step::Advance),
+        2 => prop_oneof![3 => 0..15_000u64, 1 => 0..300_000u64].prop_map(Step::Advance),
         2 => Just(Step::Sweep),
     ]
 }
@@ -103,7 +103,7 @@ proptest! {
             prop_assert_eq!(read(&reader, reader.seek(time).unwrap(), now_ms), Ok(live(&|at| at.timestamp >= time)));
         }
         if model.iter().all(|record| record.2 != u64::MAX) {
-            server.clock.advance(60_000);
+            server.clock.advance(5_000_000);
             sweep::run(&env).unwrap();
             prop_assert_eq!((Reader::open(&env, id).unwrap().head().stored_bytes(), stored_entries(&server)), (0, 0));
         }

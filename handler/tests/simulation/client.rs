@@ -82,6 +82,8 @@ impl<'a> Client<'a> {
             self.read(log, "seq_num", 0, 1000);
             self.consume_all(log, shard, shards);
         }
+        let check = self.send(http::Request::post("/_tailrace/verify"), json!({}), None).unwrap().body;
+        assert_eq!((&check["problems"], &check["next"]), (&json!([]), &Value::Null));
         let much_later_ms = self.world.state().peak_wall_ms + 40 * HOUR_MS;
         self.world.state().set_clock(much_later_ms);
         self.sweep();
@@ -107,6 +109,7 @@ impl<'a> Client<'a> {
                     self.rng.choice(&state.logs[log].records).map_or(0, |record| record.timestamp);
                 state.wall_ms.max(written_ms + LOGS[log].2 - self.rng.u64(..3000))
             }
+            8..10 => state.wall_ms + handler::limits::COLD_MS,
             _ => state.wall_ms + self.rng.u64(..1500),
         };
         state.set_clock(wall_ms);

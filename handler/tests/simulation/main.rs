@@ -24,7 +24,7 @@ const STEPS_PER_CLIENT: usize = 60;
 const SHOWN_CALLS: usize = 40;
 
 /// What a few seeds must bring about between them, or the simulation has stopped testing it.
-const EVENTS: [&str; 16] = [
+const EVENTS: [&str; 17] = [
     "append acknowledged",
     "append acknowledged in a parked session",
     "append answered in a group",
@@ -41,6 +41,7 @@ const EVENTS: [&str; 16] = [
     "refused for its fencing token",
     "refused for its sequence number",
     "seek into the middle",
+    "segment written",
 ];
 
 /// Every client's requests come alone and block, or else some share a call and some are parked.

@@ -66,6 +66,9 @@ impl Seat<'_> {
         }
         for Commit { seat, now_ms, writes } in std::mem::take(&mut state.pending) {
             if is_applied {
+                if writes.puts.iter().any(|put| put.key[0] == b'c' && put.value[0] == 0xFF) {
+                    state.count("segment written");
+                }
                 self.world.durable.begin(0).commit(writes).unwrap();
                 // Only once: if the handler commits it again, the store and the model part ways.
                 for append in std::mem::take(&mut state.call(seat).appends) {

@@ -140,11 +140,12 @@ impl Server {
         self.sweep();
     }
 
-    /// How many keys the store holds for tables, and for work that is due before the day is out.
+    /// How many keys the store holds for tables, and for work that is due before the day is out, merging aside.
     pub fn stored(&self) -> [usize; 2] {
         let tomorrow = (self.0.clock.wall_ms() + DAY_MS - 1).to_be_bytes();
         let count = |start: &[u8], end: &[u8]| {
-            self.0.store.scan(&Range::new(start, end).first(u32::MAX)).unwrap().len()
+            let entries = self.0.store.scan(&Range::new(start, end).first(u32::MAX)).unwrap();
+            entries.iter().filter(|entry| (entry.key[0], entry.key.get(9)) != (b'd', Some(&3))).count()
         };
         [count(b"D", b"E"), count(b"d\0\0", &[&b"d"[..], &tomorrow].concat())]
     }

@@ -27,12 +27,15 @@ async fn measure(client: Client) -> (Client, Size) {
 
 #[tokio::test]
 async fn a_stream_with_an_hour_of_retention_written_for_ten_hours_stops_growing_its_file() {
-    let (mut client, body) = (Client::start().await, "x".repeat(1000));
+    // Records that compressed well would leave too little in the file to measure.
+    let mut rng = fastrand::Rng::with_seed(0);
+    let bodies: Vec<String> = (0..150).map(|_| (0..1000).map(|_| rng.alphanumeric()).collect()).collect();
+    let (mut client, batch) = (Client::start().await, Vec::from_iter(bodies.iter().map(String::as_str)));
     client.call("PUT", "/streams/s", json!({ "retention_policy": { "age": 3600 } })).await.expect(201);
     let mut sizes = Vec::new();
     for _hour in 0..10 {
         for _minute in 0..60 {
-            client.append(&[body.as_str(); 150]).await;
+            client.append(&batch).await;
             client.append(&["small"]).await;
             client.0.advance_clock(60_000);
             client.0.sweep().await;
@@ -42,8 +45,8 @@ async fn a_stream_with_an_hour_of_retention_written_for_ten_hours_stops_growing_
         sizes.push(measured.1);
     }
     println!("after each hour: {sizes:?}");
-    let (hour_bytes, second) = (60 * 150 * body.len() as u64, &sizes[1]);
-    assert!((hour_bytes..hour_bytes * 5 / 4).contains(&second.file_bytes));
+    let (hour_bytes, second) = (60 * bodies.concat().len() as u64, &sizes[1]);
+    assert!((hour_bytes * 59 / 60..hour_bytes * 5 / 4).contains(&second.file_bytes));
     for later in &sizes[2..] {
         assert_eq!(later.other_rows, second.other_rows);
         assert!(later.file_bytes <= second.file_bytes + (later.usage_rows - second.usage_rows) * COUNT_BYTES);

@@ -1,0 +1,9 @@
+//! Stored data: its checksums, its segments, its upgrades, and the sweep that looks after it.
+
+mod client;
+mod damage;
+mod flips;
+mod segments;
+mod sweep;
+mod upgrade;
+mod verify;
