@@ -4,6 +4,6 @@ fn main() {
     tailrace_precompile::component(
         "tailrace-handler",
         "handler",
-        &["front", "handler/src", "handler/Cargo.toml"],
+        &["front", "handler/src", "handler/build.rs", "handler/Cargo.toml"],
     );
 }

@@ -41,26 +41,6 @@ pub async fn on_sqlite(plan: Plan, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-pub async fn under_spin(plan: Plan, report: &mut Report) -> Result<()> {
-    let kinds = report.available(&[Kind::Spin, Kind::Lite]);
-    for shape in [ONE, HOT].into_iter().filter(|_| kinds.contains(&Kind::Spin)) {
-        for _ in 0..plan.rounds {
-            for &kind in &kinds {
-                let (load, _) = measure(kind, &Server::start(kind, &[]).await?, shape, plan).await?;
-                report.add(&format!("Appends/s under Spin, {}", shape.title), kind, load.rate());
-                if kind == Kind::Spin && shape.writers > 1 {
-                    report.add(
-                        &format!("Failed appends under Spin, {}", shape.title),
-                        kind,
-                        load.failed as f64,
-                    );
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
 pub async fn on_postgres(plan: Plan, report: &mut Report) -> Result<()> {
     let Some(postgres) = Postgres::start() else {
         report.skip("PostgreSQL", "it is not installed");

@@ -13,6 +13,7 @@ mod report;
 mod s2;
 mod servers;
 mod sessions;
+mod spin;
 mod startup;
 mod storage;
 
@@ -74,7 +75,7 @@ async fn main() -> Result<()> {
             "capacity" => capacity::run(plan, &mut report).await?,
             "dynamodb" => dynamodb::run(plan, &mut report).await?,
             "startup" => startup::run(&mut report).await?,
-            "spin" => appends::under_spin(plan, &mut report).await?,
+            "spin" => spin::run(plan, &mut report).await?,
             "postgres" => {
                 appends::on_postgres(plan, &mut report).await?;
                 followers::across_nodes(plan, &mut report).await?;

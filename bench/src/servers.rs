@@ -90,6 +90,8 @@ impl Kind {
         }
         // A log line for each request would slow a peer down.
         command.env("RUST_LOG", "warn");
+        // With this set, Spin takes a backtrace at the end of every request.
+        command.env_remove("RUST_BACKTRACE");
         Ok(command)
     }
 }

@@ -3,6 +3,7 @@
 mod admin;
 pub mod blocking;
 mod census;
+mod chance;
 #[cfg(target_arch = "wasm32")]
 mod component;
 mod console;

@@ -13,7 +13,7 @@ pub const VERSION: u32 = 2;
 /// How many migrations lead to it from format 1.
 pub const MIGRATIONS: usize = 2;
 
-const KEYS: [&[u8]; 2] = [&[Space::Due as u8], &[Space::Due as u8, 0]];
+pub const KEYS: [&[u8]; 2] = [&[Space::Due as u8], &[Space::Due as u8, 0]];
 
 /// The default is format 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -16,6 +16,8 @@ pub enum Space {
     Usage = b'u',
     /// Subject, counter name → a count over all time.
     UsageTotal = b'U',
+    /// When they lapse → a count of seats for requests that wait. See `app::blocking::seat`.
+    Seats = b'w',
 
     /// Log id → its head. See `log::keys` for these three.
     Head = b'h',
@@ -40,7 +42,7 @@ impl Space {
     /// The space that a key is in.
     pub fn of(key: &[u8]) -> Option<Self> {
         use Space::*;
-        let all = [Meta, Due, Usage, UsageTotal, Head, Chunk, TimeIndex, S2, DynamoDb, ChangeStreams];
+        let all = [Meta, Due, Usage, UsageTotal, Seats, Head, Chunk, TimeIndex, S2, DynamoDb, ChangeStreams];
         all.into_iter().find(|space| key.first() == Some(&(*space as u8)))
     }
 

@@ -38,6 +38,12 @@ pub const TRANSACTION_RETRY_MS: u64 = 15_000;
 pub const WIND_UP_MS: u64 = 2_000;
 /// How long an append session that must end goes on, with acks that advise the client to reconnect.
 pub const HAND_OVER_MS: u64 = 500;
+/// How often a request that waits in an instance of its own renews its seat.
+pub const SEAT_RENEWAL_MS: u64 = 10_000;
+/// How long a seat lasts at most if it is not renewed, as after a crash.
+pub const SEAT_LAPSE_MS: u64 = 20_000;
+/// One in this many seats is kept for append sessions.
+pub const SEATS_PER_APPEND_SEAT: u32 = 8;
 
 /// A chunk is sealed by the record that brings it to this size.
 pub const CHUNK_BYTES: usize = 64 * KIB;
@@ -70,6 +76,8 @@ pub const TABLE_SCAN_ITEMS: u32 = 4096;
 
 /// Tasks in one slice of the sweep.
 pub const SWEEP_SLICE_TASKS: u32 = 32;
+/// Where requests drive the sweep, one in this many appends does a slice.
+pub const SWEEP_APPENDS: u32 = 8;
 /// How long a slice goes on taking tasks.
 pub const SWEEP_SLICE_MS: u64 = 25;
 /// What a slice reads and writes before it takes no more tasks.

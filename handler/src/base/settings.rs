@@ -20,6 +20,14 @@ pub struct Settings {
     pub test_clock: bool,
     /// Requests run a slice of the sweep, since nothing calls it on a timer.
     pub sweep_on_request: bool,
+    /// Through `wasi:http`: the requests that may wait at once, on all the nodes of a database.
+    pub max_parked: Option<u32>,
+    /// Through `wasi:http`: one in this many requests that write nothing records its usage. With 0, none does.
+    pub count_reads_one_in: u32,
+    /// Usage is handed to the store before a commit, for a store that can write both at once.
+    pub count_in_commit: bool,
+    /// Through `wasi:http`: how long one writer stays after its answer, so that the database stays open.
+    pub keep_open_secs: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,6 +49,10 @@ impl Default for Settings {
             locations: vec!["local".into()],
             test_clock: false,
             sweep_on_request: true,
+            max_parked: None,
+            count_reads_one_in: 1,
+            count_in_commit: false,
+            keep_open_secs: None,
         }
     }
 }
@@ -60,6 +72,7 @@ impl Settings {
 
     fn set(&mut self, name: &str, value: &str) -> Result<(), &'static str> {
         let flag = || value.parse::<bool>().map_err(|_| "`true` or `false`");
+        let number = || value.parse::<u32>().map_err(|_| "a whole number, or 0 for none");
         match name {
             "root_token" => {
                 require(value.bytes().all(|byte| byte.is_ascii_graphic()), "printable ASCII without spaces")?;
@@ -68,6 +81,10 @@ impl Settings {
             "no_auth" => self.no_auth = flag()?,
             "test_clock" => self.test_clock = flag()?,
             "sweep_on_request" => self.sweep_on_request = flag()?,
+            "max_parked" => self.max_parked = Some(number()?).filter(|most| *most > 0),
+            "count_reads_one_in" => self.count_reads_one_in = number()?,
+            "count_in_commit" => self.count_in_commit = flag()?,
+            "keep_open_secs" => self.keep_open_secs = Some(number()?).filter(|secs| *secs > 0),
             "region" => {
                 require(is_word(value, b"-"), "a region name such as `us-east-1`")?;
                 self.region = value.into();
@@ -126,6 +143,8 @@ mod tests {
             ("no_auth", "yes"),
             ("region", "us east"),
             ("max_request_secs", "-1"),
+            ("max_parked", "many"),
+            ("count_reads_one_in", "0.5"),
             ("cors_origins", "https://example.com/"),
             ("locations", "a,,b"),
             ("root_token", "two words"),

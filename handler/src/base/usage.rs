@@ -23,7 +23,7 @@ pub const SERVER: u64 = 0;
 pub const STORAGE: &str = "storage";
 
 /// Counts that have not reached the store yet.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tally(BTreeMap<Vec<u8>, i64>);
 
 impl Tally {
@@ -44,7 +44,7 @@ impl Tally {
         other.0.into_iter().for_each(|(key, delta)| self.add_at(key, delta));
     }
 
-    fn add_at(&mut self, key: Vec<u8>, delta: i64) {
+    pub(crate) fn add_at(&mut self, key: Vec<u8>, delta: i64) {
         let count = self.0.entry(key).or_default();
         *count = count.saturating_add(delta);
     }
@@ -53,6 +53,19 @@ impl Tally {
 impl Env<'_> {
     pub(crate) fn add_usage(&self, tally: Tally) {
         self.usage.borrow_mut().absorb(tally);
+    }
+
+    /// Hands over the counts of a transaction that is about to commit, so that the store can write both at once.
+    pub(crate) fn count_ahead(&self, tally: &Tally) {
+        self.add_usage(tally.clone());
+        self.flush_usage();
+    }
+
+    /// Cancels `count_ahead`, since the commit has failed.
+    pub(crate) fn take_back(&self, mut tally: Tally) {
+        tally.0.values_mut().for_each(|delta| *delta = delta.saturating_neg());
+        self.add_usage(tally);
+        self.flush_usage();
     }
 
     /// Hands the counts so far to the store. A session calls this as it goes.
@@ -137,7 +150,7 @@ pub fn prune(env: &Env, tx: &mut Tx, subject_and_name: &[u8]) -> Result<Progress
     Ok(Progress::Done)
 }
 
-/// Drops the counts of days long past, and then waits for more.
+/// Drops the counts of days long past and of seats that have lapsed, and then waits for more.
 fn prune_days(env: &Env, tx: &mut Tx) -> Result<Progress, StoreError> {
     let old = Range::new(day_key(0), day_key((tx.now_ms() / DAY_MS).saturating_sub(limits::USAGE_DAYS)));
     let entries = env.store.scan(&old.clone().first(PAGE_ENTRIES))?;
@@ -146,6 +159,7 @@ fn prune_days(env: &Env, tx: &mut Tx) -> Result<Progress, StoreError> {
         return Ok(Progress::More);
     }
     tx.delete_range(old);
+    tx.delete_range(Range::new(Space::Seats.key(), Space::Seats.key().number(env.clock.wall_ms())));
     keep_pruned(tx);
     Ok(Progress::Done)
 }

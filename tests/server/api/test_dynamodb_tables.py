@@ -126,6 +126,32 @@ def test_the_deepest_expressions_fit_the_stack_of_the_component(db, name):
 
 
 @pytest.mark.once_per_host
+def test_the_deepest_values_fit_the_stack_of_the_component(server, db, name):
+    create_table(db, name, {"pk": "S"})
+    item = {"pk": {"S": "a"}, "v": {"N": "1"}}
+    for _ in range(31):
+        item["v"] = {"M": {"m": item["v"]}}
+    db.transact_write_items(
+        ClientRequestToken=name, TransactItems=[{"Put": {"TableName": name, "Item": item}}]
+    )
+    key, path = {"TableName": name, "Key": {"pk": item["pk"]}}, "v" + ".m" * 31
+    condition = {
+        "ConditionExpression": "NOT " * 160 + "v = :v",
+        "ExpressionAttributeValues": {":v": item["v"]},
+    }
+    db.update_item(**key, UpdateExpression=f"SET {path} = {path}", ReturnValues="UPDATED_OLD", **condition)
+    assert db.get_item(**key, ProjectionExpression=f"pk, {path}")["Item"] == item
+
+    target = {"x-amz-target": "DynamoDB_20120810.TransactWriteItems"}
+    for opening, closing in [('{"L":[', "]}"), ('{"M":{"m":', "}}"), ("[", "]")]:
+        for levels in [60, 120, 2000]:
+            value = opening * levels + '{"N":"1"}' + closing * levels
+            put = f'{{"Put":{{"TableName":"{name}","Item":{{"v":{value}}}}}}}'
+            request = f'{{"Other":{value},"ClientRequestToken":"deep","TransactItems":[{put}]}}'
+            assert server.http.post("/", content=request, headers=target).status_code == 400
+
+
+@pytest.mark.once_per_host
 def test_requests_of_very_many_values_fit_in_memory_or_are_refused(server, db, name):
     create_table(db, name, {"pk": "S"})
 

@@ -290,7 +290,15 @@ async def test_an_access_token_is_issued_listed_used_and_revoked(secured_server,
         assert await refusal(root.revoke_access_token(name)) == (404, "access_token_not_found")
 
 
-async def test_metrics_count_what_was_done(client, basin, stream):
+async def test_metrics_count_what_was_done(start_server, name):
+    # Under Spin, reads are counted only with this setting.
+    async with sdk(start_server(count_reads_one_in=1)) as client:
+        await client.create_basin(name)
+        await client.basin(name).create_stream("a/b c%2F+é")
+        await check_metrics(client, client.basin(name), client.basin(name).stream("a/b c%2F+é"))
+
+
+async def check_metrics(client, basin, stream):
     records = [Record(b"x" * 100)] * 3
     for _ in range(2):
         await stream.append(AppendInput(records))

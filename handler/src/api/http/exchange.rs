@@ -96,6 +96,11 @@ pub fn read_body(env: &Env, body: &mut dyn Body, max_bytes: usize) -> Result<Vec
 pub trait Sink {
     /// Sends and flushes, waiting while the client is slow.
     fn send(&mut self, data: &[u8]) -> Result<(), ClientGone>;
+
+    /// As `send`, but calls `pause` before each wait, which then lasts at most the milliseconds that it returns.
+    fn send_with_pauses(&mut self, data: &[u8], _pause: &mut dyn FnMut() -> u64) -> Result<(), ClientGone> {
+        self.send(data)
+    }
 }
 
 /// The client has left, or has taken nothing for too long.

@@ -12,6 +12,7 @@ use tailrace_front::{Protocol, Refusal};
 use wasip2::clocks::{monotonic_clock, wall_clock};
 use wasip2::http::types::{IncomingRequest, ResponseOutparam};
 
+use super::blocking::visit::Visit;
 use super::{blocking, router};
 use crate::api::http::exchange::{Request, Response};
 use crate::base::{Clock, Env, Settings};
@@ -34,8 +35,11 @@ impl wasip2::exports::http::incoming_handler::Guest for Component {
         let (request, mut body) = transport::receive(incoming);
         match accept(request) {
             Ok(request) => {
-                let env = env();
+                let visit = Visit::new(env());
+                let env = visit.env();
                 transport::respond(outparam, blocking::handle(&env, &request, &mut body), &mut body);
+                drop((body, env));
+                visit.finish();
             }
             Err(refusal) => transport::respond(outparam, refusal, &mut body),
         }

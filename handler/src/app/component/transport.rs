@@ -119,11 +119,18 @@ pub fn respond(outparam: wasi::ResponseOutparam, response: Response, request_bod
     let Some((outgoing, body)) = start_response(response.status.as_u16(), &fields) else {
         return wasi::ResponseOutparam::set(outparam, Err(wasi::ErrorCode::InternalError(None)));
     };
+    let stream = body.write();
+    // What is written by now leaves in one packet with the head. Spin does not set `TCP_NODELAY`, so a second
+    // packet would wait for the client to acknowledge the first, which can take 40 ms.
+    let sent_bytes = match (&stream, &response.content) {
+        (Ok(stream), Content::Whole(content)) => write_at_once(stream, content).unwrap_or(0),
+        _ => 0,
+    };
     wasi::ResponseOutparam::set(outparam, Ok(outgoing));
-    if let Ok(stream) = body.write() {
+    if let Ok(stream) = stream {
         let mut sink = WasiSink { stream, gone: false };
         match response.content {
-            Content::Whole(content) => _ = sink.send(&content),
+            Content::Whole(content) => _ = sink.send(&content[sent_bytes..]),
             Content::Streamed(session) => session(request_body, &mut sink),
         }
         // Dropping the body unfinished tells a stalled client that it was cut off.
@@ -133,6 +140,15 @@ pub fn respond(outparam: wasi::ResponseOutparam, response: Response, request_bod
     }
     _ = wasi::OutgoingBody::finish(body, None);
     request_body.discard_rest();
+}
+
+/// Writes as much as the host takes without a wait, and returns how much that was.
+fn write_at_once(stream: &OutputStream, data: &[u8]) -> Option<usize> {
+    let bytes = usize::try_from(stream.check_write().ok()?).unwrap_or(usize::MAX).min(data.len());
+    if bytes > 0 {
+        stream.write(&data[..bytes]).ok()?;
+    }
+    Some(bytes)
 }
 
 fn start_response(
@@ -151,22 +167,29 @@ struct WasiSink {
 }
 
 impl WasiSink {
-    fn write_all(&self, mut data: &[u8]) -> Option<()> {
+    fn write_all(&self, mut data: &[u8], pause: &mut dyn FnMut() -> u64) -> Option<()> {
         while !data.is_empty() {
-            let room = usize::try_from(self.stream.check_write().ok()?).unwrap_or(usize::MAX);
-            if room == 0 {
-                is_ready_within(&self.stream.subscribe(), limits::SEND_STALL_MS).then_some(())?;
-            } else {
-                self.stream.write(data.split_off(..room.min(data.len()))?).ok()?;
+            let bytes = write_at_once(&self.stream, data)?;
+            data = &data[bytes..];
+            if bytes == 0 {
+                let deadline_ms = WasiClock.monotonic_ms() + limits::SEND_STALL_MS;
+                let left_ms = || deadline_ms.checked_sub(WasiClock.monotonic_ms());
+                while !is_ready_within(&self.stream.subscribe(), pause().min(left_ms()?)) {}
             }
         }
-        self.stream.flush().ok()
+        // A host may close the stream once it has the whole body. If the client has left, the next write tells.
+        _ = self.stream.flush();
+        Some(())
     }
 }
 
 impl Sink for WasiSink {
     fn send(&mut self, data: &[u8]) -> Result<(), ClientGone> {
-        self.gone = self.gone || self.write_all(data).is_none();
+        self.send_with_pauses(data, &mut || u64::MAX)
+    }
+
+    fn send_with_pauses(&mut self, data: &[u8], pause: &mut dyn FnMut() -> u64) -> Result<(), ClientGone> {
+        self.gone = self.gone || self.write_all(data, pause).is_none();
         if self.gone { Err(ClientGone) } else { Ok(()) }
     }
 }

@@ -15,7 +15,7 @@ fn of(key: &[u8], value: &[u8]) -> [u8; BYTES] {
 
 /// The store adds to usage counters itself, so they can have none.
 fn is_wanted(key: &[u8]) -> bool {
-    !matches!(Space::of(key), None | Some(Space::Usage | Space::UsageTotal))
+    !matches!(Space::of(key), None | Some(Space::Usage | Space::UsageTotal | Space::Seats))
 }
 
 /// Turns a value into its stored form.

@@ -149,6 +149,10 @@ impl<'a> Tx<'a> {
         outcome
     }
 
+    fn will_write(&self) -> bool {
+        self.failure.is_none() && !(self.writes.is_empty() && self.range_deletes.is_empty())
+    }
+
     /// Commits the writes if `apply`, and otherwise only confirms the reads.
     fn commit(self, apply: bool) -> Result<Tally, StoreError> {
         if let Some(failure) = self.failure {
@@ -203,7 +207,14 @@ impl Env<'_> {
                 failure: None,
             };
             let outcome = work(&mut tx);
-            let reason = match tx.commit(outcome.is_ok()) {
+            let is_ahead = self.settings.count_in_commit && outcome.is_ok() && tx.will_write();
+            let ahead =
+                is_ahead.then(|| std::mem::take(&mut tx.usage)).inspect(|usage| self.count_ahead(usage));
+            let committed = tx.commit(outcome.is_ok());
+            if let (Err(_), Some(usage)) = (&committed, ahead) {
+                self.take_back(usage);
+            }
+            let reason = match committed {
                 Ok(usage) => {
                     self.add_usage(usage);
                     return outcome;

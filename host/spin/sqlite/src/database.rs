@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use spin_sdk::sqlite::{self, Connection, Value};
-use tailrace_schema::{is_older, sqlite_upgrades};
+use tailrace_schema::{FORMAT_VERSION, is_older, sqlite_upgrades};
 use tailrace_spin_provider::{Error, check_format};
 
 /// The names of everything in the database but the platform's own.
@@ -38,7 +38,7 @@ thread_local! {
 pub struct Database {
     connection: Connection,
     in_transaction: Cell<bool>,
-    /// Whether the database took the pragma that puts it in WAL mode, once that has been tried.
+    /// Whether the database is a local file in WAL mode, once that has been tried.
     in_wal_mode: Cell<Option<bool>>,
     /// Whether `FOR_COUNTS` is in force.
     relaxed: Cell<bool>,
@@ -50,12 +50,7 @@ impl Database {
         if let Some(database) = SHARED.with_borrow(Clone::clone) {
             return Ok(database);
         }
-        let database = Rc::new(Self {
-            connection: Connection::open_default().map_err(classify)?,
-            in_transaction: Cell::new(false),
-            in_wal_mode: Cell::new(None),
-            relaxed: Cell::new(false),
-        });
+        let database = Self::open()?;
         let version = match database.version() {
             Err(Error::Failed(_)) => database.initialise_if_empty()?,
             version => version?,
@@ -63,6 +58,39 @@ impl Database {
         check_format(if version.is_some_and(is_older) { database.upgrade()? } else { version })?;
         SHARED.set(Some(database.clone()));
         Ok(database)
+    }
+
+    /// Another connection, whose format has not been checked.
+    pub fn open() -> Result<Rc<Self>, Error> {
+        Ok(Rc::new(Self {
+            connection: Connection::open_default().map_err(classify)?,
+            in_transaction: Cell::new(false),
+            in_wal_mode: Cell::new(None),
+            relaxed: Cell::new(false),
+        }))
+    }
+
+    pub fn is_open() -> bool {
+        SHARED.with_borrow(Option::is_some)
+    }
+
+    /// Runs a query for keys and values, whose rows come in any order. An instance's first checks the format too.
+    pub fn query(statement: &str, parameters: &[Value]) -> Result<Vec<Row>, Error> {
+        if !Self::is_open() {
+            let database = Self::open()?;
+            let both =
+                format!("SELECT version, NULL FROM tailrace_format UNION ALL SELECT * FROM ({statement})");
+            let is_current = |row: &Row| matches!(row[..], [Value::Integer(FORMAT_VERSION), Value::Null]);
+            // Anything else is for `shared` to explain or to cure.
+            if let Ok(mut rows) = database.execute(&both, parameters)
+                && let Some(place) = rows.iter().position(is_current)
+            {
+                rows.swap_remove(place);
+                SHARED.set(Some(database));
+                return Ok(rows);
+            }
+        }
+        Self::shared()?.run(statement, parameters)
     }
 
     fn version(&self) -> Result<Option<i64>, Error> {
@@ -130,7 +158,8 @@ impl Database {
         }
     }
 
-    fn execute(&self, statement: &str, parameters: &[Value]) -> Result<Vec<Row>, Error> {
+    /// Tries a statement once, and leaves the connection as it is if that fails.
+    pub fn execute(&self, statement: &str, parameters: &[Value]) -> Result<Vec<Row>, Error> {
         let result = self.connection.execute(statement, parameters).map_err(classify)?;
         Ok(result.rows.into_iter().map(|row| row.values).collect())
     }
@@ -141,17 +170,10 @@ impl Database {
 
     /// Takes the write lock, for a transaction that is synced when it commits.
     pub fn begin(&self) -> Result<(), Error> {
-        if self.enter_wal_mode() {
-            // Spin's own timeout is in force until counts change it.
-            let pragmas = if self.relaxed.get() { &FOR_COMMITS[..] } else { &FOR_COMMITS[..1] };
-            for pragma in pragmas {
-                match self.execute(pragma, &[]) {
-                    Err(error) if self.relaxed.get() => {
-                        SHARED.take();
-                        return Err(error);
-                    }
-                    _ => {}
-                }
+        // A new connection has `FOR_COMMITS` in force, as the defaults of SQLite and of Spin.
+        if self.enter_wal_mode() && self.relaxed.get() {
+            for pragma in FOR_COMMITS {
+                self.run(pragma, &[])?;
             }
             self.relaxed.set(false);
         }
@@ -192,11 +214,14 @@ impl Database {
         }
     }
 
-    /// The mode stays in the file, so this changes something only in a new or a restored one.
-    fn enter_wal_mode(&self) -> bool {
+    /// Comes before any write. The mode stays in the file, so it changes only in a new or a restored one.
+    pub fn enter_wal_mode(&self) -> bool {
         let entered = self.in_wal_mode.get().unwrap_or_else(|| {
-            let rows = self.execute("PRAGMA journal_mode = WAL", &[]).unwrap_or_default();
-            matches!(rows.first().map(Vec::as_slice), Some([Value::Text(mode)]) if mode == "wal")
+            // `checkpoint` says why. Only a remote database refuses this, and it minds its own log.
+            self.execute("PRAGMA wal_autocheckpoint = 0", &[]).is_ok() && {
+                let rows = self.execute("PRAGMA journal_mode = WAL", &[]).unwrap_or_default();
+                matches!(rows.first().map(Vec::as_slice), Some([Value::Text(mode)]) if mode == "wal")
+            }
         });
         self.in_wal_mode.set(Some(entered));
         entered

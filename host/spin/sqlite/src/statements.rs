@@ -1,6 +1,6 @@
 //! The SQL of each call. A statement takes many rows at once, since each may be a round trip.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use spin_sdk::sqlite::Value as Parameter;
 use spin_sdk::sqlite::Value::{Blob, Integer};
@@ -11,28 +11,34 @@ use crate::database::{Database, Row};
 /// Every build of SQLite takes 999 parameters. This is even, so that it parts no key from its value.
 const STATEMENT_PARAMETERS: usize = 998;
 
-pub fn get(database: &Database, keys: &[Vec<u8>]) -> Result<Vec<Value>, Error> {
-    let parameters: Vec<_> = keys.iter().cloned().map(Blob).collect();
-    let rows = in_batches(database, &parameters, "?", |keys| {
-        format!("SELECT key, value FROM tailrace_entries WHERE key IN ({keys})")
-    })?;
-    let found: HashMap<_, _> = entries(rows)?.into_iter().map(|entry| (entry.key, entry.value)).collect();
+/// What to add to each counter.
+pub type Counts = BTreeMap<Vec<u8>, i64>;
+
+pub fn get(keys: &[Vec<u8>]) -> Result<Vec<Value>, Error> {
+    let mut found = BTreeMap::new();
+    for batch in keys.chunks(STATEMENT_PARAMETERS) {
+        let statement =
+            format!("SELECT key, value FROM tailrace_entries WHERE key IN ({})", list("?", batch));
+        let rows = Database::query(&statement, &Vec::from_iter(batch.iter().cloned().map(Blob)))?;
+        found.extend(entries(rows)?.into_iter().map(|entry| (entry.key, entry.value)));
+    }
     Ok(keys.iter().map(|key| found.get(key).cloned()).collect())
 }
 
-pub fn scan(
-    database: &Database,
-    range: Range,
-    reverse: bool,
-    max_entries: u32,
-    max_bytes: u32,
-) -> Result<Vec<Entry>, Error> {
+pub fn scan(range: Range, reverse: bool, max_entries: u32, max_bytes: u32) -> Result<Vec<Entry>, Error> {
+    // Sorting here spares SQLite a copy of every value.
+    let mut entries = entries(scan_rows(range, reverse, max_entries, max_bytes)?)?;
+    entries.sort_unstable_by(|a, b| if reverse { b.key.cmp(&a.key) } else { a.key.cmp(&b.key) });
+    Ok(entries)
+}
+
+fn scan_rows(range: Range, reverse: bool, max_entries: u32, max_bytes: u32) -> Result<Vec<Row>, Error> {
     let order = if reverse { "ORDER BY key DESC" } else { "ORDER BY key" };
     let within = format!("FROM tailrace_entries WHERE key >= ?1 AND key < ?2 {order}");
     let mut parameters = vec![Blob(range.start), Blob(range.end), Integer(max_entries.into())];
     // No result can reach `u32::MAX` bytes.
     if max_entries == 1 || max_bytes == u32::MAX {
-        return entries(database.run(&format!("SELECT key, value {within} LIMIT ?3"), &parameters)?);
+        return Database::query(&format!("SELECT key, value {within} LIMIT ?3"), &parameters);
     }
     // A guest cannot stop a statement halfway. So the statement walks the index and adds up sizes, which
     // reads no value, and then fetches the values that it has passed.
@@ -50,58 +56,46 @@ pub fn scan(
         SELECT key, value FROM walk CROSS JOIN tailrace_entries WHERE tailrace_entries.rowid = walk.id"
     );
     parameters.push(Integer(max_bytes.into()));
-    // Sorting here spares SQLite a copy of every value.
-    let mut entries = entries(database.run(&statement, &parameters)?)?;
-    entries.sort_unstable_by(|a, b| if reverse { b.key.cmp(&a.key) } else { a.key.cmp(&b.key) });
-    Ok(entries)
+    Database::query(&statement, &parameters)
 }
 
-pub fn write(database: &Database, writes: Writes) -> Result<(), Error> {
+/// Applies the writes and then adds the counts, with one statement for the puts and the counts together.
+pub fn write(database: &Database, writes: Writes, counts: &Counts) -> Result<(), Error> {
     for range in writes.range_deletes {
         let bounds = [Blob(range.start), Blob(range.end)];
         database.run("DELETE FROM tailrace_entries WHERE key >= ? AND key < ?", &bounds)?;
     }
-    let deletes: Vec<_> = writes.deletes.into_iter().map(Blob).collect();
-    in_batches(database, &deletes, "?", |keys| {
-        format!("DELETE FROM tailrace_entries WHERE key IN ({keys})")
-    })?;
-    upsert(database, writes.puts.into_iter().map(|put| (put.key, put.value)), "excluded.value")
-}
-
-pub fn count(database: &Database, deltas: Vec<(Vec<u8>, i64)>) -> Result<(), Error> {
-    // A sum that overflows becomes a REAL, which the cast around it saturates.
-    let sum = "CAST(CAST(CAST(value AS INTEGER) + CAST(excluded.value AS INTEGER) AS INTEGER) AS BLOB)";
-    upsert(database, deltas.into_iter().map(|(key, delta)| (key, delta.to_string().into_bytes())), sum)
-}
-
-fn upsert(
-    database: &Database,
-    entries: impl Iterator<Item = (Vec<u8>, Vec<u8>)>,
-    new_value: &str,
-) -> Result<(), Error> {
-    let parameters: Vec<_> = entries.flat_map(|(key, value)| [Blob(key), Blob(value)]).collect();
-    let statement = |rows: &str| {
-        format!(
-            "INSERT INTO tailrace_entries (key, value) VALUES {rows}
-            ON CONFLICT (key) DO UPDATE SET value = {new_value}"
-        )
-    };
-    in_batches(database, &parameters, "(?, ?)", statement).map(drop)
-}
-
-/// Runs a statement, made from a list of `item`, as often as the parameters need.
-fn in_batches(
-    database: &Database,
-    parameters: &[Parameter],
-    item: &str,
-    statement: impl Fn(&str) -> String,
-) -> Result<Vec<Row>, Error> {
-    let mut rows = Vec::new();
-    for batch in parameters.chunks(STATEMENT_PARAMETERS) {
-        let list = vec![item; batch.len() / item.matches('?').count()].join(", ");
-        rows.extend(database.run(&statement(&list), batch)?);
+    for batch in Vec::from_iter(writes.deletes.into_iter().map(Blob)).chunks(STATEMENT_PARAMETERS) {
+        database.run(&format!("DELETE FROM tailrace_entries WHERE key IN ({})", list("?", batch)), batch)?;
     }
-    Ok(rows)
+    upsert(database, writes.puts, counts)
+}
+
+pub fn upsert(database: &Database, puts: Vec<Entry>, counts: &Counts) -> Result<(), Error> {
+    // A sum that overflows becomes a REAL, which the cast around it saturates.
+    const SUM: &str =
+        "CAST(CAST(CAST(value AS INTEGER) + CAST(excluded.value AS INTEGER) AS INTEGER) AS BLOB)";
+    let mut puts_left = puts.len();
+    let counts = counts.iter().map(|(key, delta)| [key.clone(), delta.to_string().into_bytes()]);
+    let rows: Vec<_> =
+        puts.into_iter().map(|put| [put.key, put.value]).chain(counts).map(|row| row.map(Blob)).collect();
+    for batch in rows.chunks(STATEMENT_PARAMETERS / 2) {
+        let counters: Vec<_> = (puts_left..batch.len()).map(|row| format!("?{}", 2 * row + 1)).collect();
+        puts_left = puts_left.saturating_sub(batch.len());
+        let statement = format!(
+            "INSERT INTO tailrace_entries (key, value) VALUES {} ON CONFLICT (key) DO UPDATE
+            SET value = CASE WHEN key IN ({}) THEN {SUM} ELSE excluded.value END",
+            list("(?, ?)", batch),
+            counters.join(", ")
+        );
+        database.run(&statement, batch.as_flattened())?;
+    }
+    Ok(())
+}
+
+/// `item` once for each of `batch`, with commas between.
+fn list<T>(item: &str, batch: &[T]) -> String {
+    vec![item; batch.len()].join(", ")
 }
 
 fn entries(rows: Vec<Row>) -> Result<Vec<Entry>, Error> {

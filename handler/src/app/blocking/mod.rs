@@ -1,14 +1,32 @@
 //! Takes a request through its steps by blocking in each wait, as `wasi:http` has it.
 
+mod seat;
+#[cfg(any(test, target_arch = "wasm32"))]
+pub mod visit;
+
+use tailrace_front::Refusal;
+
+use self::seat::Seat;
+use super::router;
 use super::steps::{self, Parked};
-use crate::api::http::exchange::{Arrival, Body, Content, Request, Response, Sink};
+use crate::api::http::cors;
+use crate::api::http::exchange::{Arrival, Body, ClientGone, Content, Request, Response, Sink};
 use crate::api::http::step::{Head, Step, Until, Wait, Wake};
 use crate::base::{Env, limits};
 
 /// Answers one request. The caller sends the response, runs its session if it has one, and drops `env`.
 pub fn handle<'a>(env: &'a Env<'a>, request: &'a Request, body: &mut dyn Body) -> Response<'a> {
-    let mut waiter = Waiter { env, input: Vec::new(), ending: None, counts_due_ms: 0 };
+    let mut waiter = Waiter { env, input: Vec::new(), ending: None, counts_due_ms: 0, seat: None };
     let mut step = steps::begin(env, request, body);
+    if let (Some((wait, _)), Some(seats)) = (&step.next, env.settings.max_parked) {
+        // Nothing of a refused request's first step is sent, or counted.
+        let usage = env.usage.take();
+        waiter.seat = Seat::take(env, seats, matches!(wait.until, Until::Input { .. }));
+        if waiter.seat.is_none() {
+            return refuse(env, request);
+        }
+        env.add_usage(usage);
+    }
     let Head { status, headers } = loop {
         if let Some(head) = step.head.take() {
             break head;
@@ -23,6 +41,14 @@ pub fn handle<'a>(env: &'a Env<'a>, request: &'a Request, body: &mut dyn Body) -
     Response { status, headers, content }
 }
 
+fn refuse(env: &Env, request: &Request) -> Response<'static> {
+    let mut refusal = router::refuse(Refusal::TooManyParked, request.protocol());
+    if let Some(origin) = cors::admitted_origin(env.settings, request) {
+        cors::share(origin.clone(), &mut refusal.headers);
+    }
+    refusal
+}
+
 struct Waiter<'a> {
     env: &'a Env<'a>,
     /// What has arrived of the request body and has not been taken.
@@ -30,11 +56,12 @@ struct Waiter<'a> {
     ending: Option<Arrival>,
     /// When usage is next handed to the store, by the monotonic clock.
     counts_due_ms: u64,
+    seat: Option<Seat<'a>>,
 }
 
 impl Waiter<'_> {
     fn stream(&mut self, mut step: Step<Parked>, body: &mut dyn Body, sink: &mut dyn Sink) {
-        while step.output.is_empty() || sink.send(&step.output).is_ok() {
+        while step.output.is_empty() || self.send(&step.output, sink).is_ok() {
             let Some((wait, parked)) = step.next else { return };
             drop(step.output);
             let at_ms = self.env.clock.monotonic_ms();
@@ -46,6 +73,16 @@ impl Waiter<'_> {
         }
     }
 
+    /// A slow client holds the instance too, so the seat is kept meanwhile.
+    fn send(&mut self, output: &[u8], sink: &mut dyn Sink) -> Result<(), ClientGone> {
+        sink.send_with_pauses(output, &mut || self.keep_seat())
+    }
+
+    /// Returns how long the request may block before it must call this again.
+    fn keep_seat(&mut self) -> u64 {
+        self.seat.as_mut().map_or(u64::MAX, Seat::keep)
+    }
+
     /// Waits, and takes the next step.
     fn take(
         &mut self,
@@ -53,7 +90,7 @@ impl Waiter<'_> {
         parked: Parked,
         body: &mut dyn Body,
     ) -> Step<Parked> {
-        let mut value = None;
+        let (mut value, timeout_ms) = (None, timeout_ms.min(self.keep_seat()));
         match until {
             Until::Sent => {}
             // After a failure the step reads the key itself, and so has an error to answer with.

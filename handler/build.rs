@@ -1,0 +1,11 @@
+//! Sizes the component's stack. Spin clears all of it after each request, and Rust's default is 1 MiB.
+
+/// The parsers bound their recursion, and tests send the deepest input to the component. An overflow traps.
+const STACK_BYTES: usize = 256 * 1024;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "wasm32") {
+        println!("cargo::rustc-link-arg-cdylib=-zstack-size={STACK_BYTES}");
+    }
+}
