@@ -7,5 +7,7 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "wasm32") {
         println!("cargo::rustc-link-arg-cdylib=-zstack-size={STACK_BYTES}");
+        // A small request then never grows the memory, which would take two system calls.
+        println!("cargo::rustc-link-arg-cdylib=--initial-heap=65536");
     }
 }

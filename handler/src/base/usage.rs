@@ -37,7 +37,7 @@ impl Tally {
 
     /// Counts in a total that is kept for good.
     pub fn add_total(&mut self, subject: u64, name: &str, delta: i64) {
-        self.add_at(totals_key(subject).bytes(name).into(), delta);
+        self.add_at(total_key(subject, name).into(), delta);
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -190,6 +190,10 @@ fn for_each(
 
 fn day_key(day: u64) -> Key {
     Space::Usage.key().number(day)
+}
+
+pub fn total_key(subject: u64, name: &str) -> Key {
+    totals_key(subject).bytes(name)
 }
 
 fn totals_key(subject: u64) -> Key {

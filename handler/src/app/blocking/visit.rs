@@ -7,7 +7,7 @@
 
 use std::cell::Cell;
 
-use crate::app::chance;
+use crate::app::{chance, damage};
 use crate::base::format::{self, Format};
 use crate::base::keyspace::{Key, Space};
 use crate::base::store::{Entry, Scan, Store, StoreError, Transaction, Value, Writes, checksum};
@@ -88,9 +88,7 @@ impl Store for Visit<'_> {
 
     fn count(&self, deltas: &[(Vec<u8>, i64)]) {
         // Counts come during a transaction only to ride in its commit.
-        if self.in_transaction.get()
-            || deltas.iter().any(|(key, _)| key.first() == Some(&(Space::Seats as u8)))
-        {
+        if self.in_transaction.get() || deltas.iter().any(|(key, _)| must_be_counted(key)) {
             self.is_writer.set(true);
         }
         let one_in = if self.is_writer.get() { 1 } else { self.platform.settings.count_reads_one_in };
@@ -169,6 +167,11 @@ impl Transaction for Attempt<'_> {
     }
 }
 
+/// Seats and alarms are never left to chance.
+fn must_be_counted(key: &[u8]) -> bool {
+    Space::of(key) == Some(Space::Seats) || key == &*usage::total_key(usage::SERVER, damage::COUNTER)
+}
+
 fn keeper_key() -> Key {
     Space::Meta.key().bytes("keeper")
 }
@@ -209,6 +212,17 @@ mod tests {
                 assert!(counted.contains(&(total(&server) - 7)), "{one_in}: {}", total(&server));
             }
         }
+    }
+
+    #[test]
+    fn a_read_that_meets_damage_counts_it() {
+        let server = server(&[("count_reads_one_in", "0")]);
+        let visit = Visit::new(server.env());
+        let env = visit.env();
+        env.damaged(b"mkey");
+        damage::report(&env);
+        drop(env);
+        assert_eq!(usage::totals(&server.env(), usage::SERVER), Ok(vec![(damage::COUNTER.into(), 1)]));
     }
 
     #[test]
