@@ -1,5 +1,8 @@
 //! The table of routes, from which requests are dispatched and the OpenAPI document is made.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
 use super::access::Op;
 use super::call::{Call, Segments};
 use super::control::{basins, locations, metrics, streams, tokens};
@@ -60,31 +63,25 @@ pub const ROUTES: [Route; 24] = [
     route("PUT", "/locations/default", Op::SetDefaultLocation, locations::set_default),
 ];
 
-/// No path fits two patterns. A tree of them would be built anew for each request under Spin.
+/// From a path to its pattern in `ROUTES`.
+static PATTERNS: LazyLock<matchit::Router<&str>> = LazyLock::new(|| {
+    let mut router = matchit::Router::new();
+    for path in BTreeSet::from_iter(ROUTES.iter().map(|route| route.path)) {
+        router.insert(path, path).expect("no two patterns overlap");
+    }
+    router
+});
+
 pub fn find(request: &Request) -> Result<(&'static Route, Segments<'_>)> {
     let (method, path) = (request.method.as_str(), request.path.strip_prefix("/v1").unwrap_or_default());
-    let mut code = Code::NoRoute;
-    for route in &ROUTES {
-        match segments(route.path, path) {
-            Some(segments) if route.method == method => return Ok((route, segments)),
-            Some(_) => code = Code::MethodNotAllowed,
-            None => {}
-        }
-    }
-    Err(code.with(format!("no route for {method} {}", request.path)))
-}
-
-/// The names in `path`, if it fits `pattern`.
-fn segments<'a>(pattern: &str, path: &'a str) -> Option<Segments<'a>> {
-    let (mut names, mut given) = (Segments::default(), path.split('/'));
-    for wanted in pattern.split('/') {
-        match (wanted, given.next().filter(|segment| segment.is_empty() == wanted.is_empty())?) {
-            ("{basin}", name) => names.basin = Some(name),
-            ("{stream}", name) => names.stream = name,
-            ("{id}", name) => names.id = name,
-            (_, segment) if segment == wanted => {}
-            _ => return None,
-        }
-    }
-    given.next().is_none().then_some(names)
+    let refuse = |code: Code| code.with(format!("no route for {method} {}", request.path));
+    let found = PATTERNS.at(path).ok().filter(|found| found.params.iter().all(|(_, name)| !name.is_empty()));
+    let matchit::Match { value: pattern, params } = found.ok_or_else(|| refuse(Code::NoRoute))?;
+    let route = ROUTES.iter().find(|route| route.path == *pattern && route.method == method);
+    let segments = Segments {
+        basin: params.get("basin"),
+        stream: params.get("stream").unwrap_or_default(),
+        id: params.get("id").unwrap_or_default(),
+    };
+    Ok((route.ok_or_else(|| refuse(Code::MethodNotAllowed))?, segments))
 }
