@@ -3,7 +3,7 @@
 use std::os::unix::fs::FileExt;
 use std::thread::scope;
 
-use handler::store::{Range, StoreError, Writes};
+use handler::store::{Range, Scan, StoreError, Writes};
 use rusqlite::Connection;
 use tailrace::store::{self, ReadOnly, Store};
 
@@ -201,6 +201,25 @@ fn a_damaged_page_fails_only_the_writes_that_lead_to_it() {
     });
     assert_eq!(client.number(&key(1999)), total);
     assert!(structure_problems(&site)[0].starts_with("SQLite finds the file damaged"));
+}
+
+#[test]
+fn a_value_of_another_type_is_its_bytes_or_empty() {
+    for site in [Kind::HostSqlite, Kind::SpinSqlite].into_iter().filter_map(Site::new) {
+        let not_utf8 = [0xFF_u8, 0, 0xFE];
+        site.client().write(puts([entry("a", not_utf8), entry("b", "2"), entry("c", "3"), entry("d", "4")]));
+        site.shut_down();
+        site.sql("UPDATE tailrace_entries SET value = CAST(value AS TEXT) WHERE key = CAST('a' AS BLOB)");
+        site.sql("UPDATE tailrace_entries SET value = 12345 WHERE key = CAST('b' AS BLOB)");
+        let (client, expected) =
+            (site.client(), [entry("a", not_utf8), entry("b", ""), entry("c", "3"), entry("d", "4")]);
+        assert_eq!(client.get(b"a"), Ok(Some(not_utf8.to_vec())));
+        assert_eq!(client.get(b"b"), Ok(Some(Vec::new())));
+        for (max_bytes, count) in [(4, 3), (u32::MAX, 4)] {
+            let scan = Scan { max_bytes, ..Range::new("a", "z").first(9) };
+            assert_eq!(client.scan(&scan).unwrap(), expected[..count]);
+        }
+    }
 }
 
 #[test]

@@ -47,6 +47,29 @@ def test_a_flipped_bit_is_never_served_and_all_else_goes_on(start_server, entrie
     assert run_tailrace("verify", "--db", server.database).returncode == 0
 
 
+def test_a_value_whose_type_has_changed_is_left_to_its_checksum(launch):
+    server = launch()
+    basin = Basin(server, "damaged-basin", create_stream_on_append=True)
+    for stream in ["hurt", "whole"]:
+        for n in range(3):
+            basin.append(stream, f"{stream}-{n}".ljust(4000, ".")).raise_for_status()
+    bodies = basin.bodies("whole")
+    server.stop()
+    [chunk] = [k for k, v in Entries(server.database).all().items() if k.startswith(b"c") and b"hurt-1" in v]
+    sqlite(server.database, "UPDATE tailrace_entries SET value = CAST(value AS TEXT)")
+    sqlite(server.database, "UPDATE tailrace_entries SET value = 7 WHERE key = ?", chunk)
+
+    server.start()
+    assert basin.bodies("whole") == bodies
+    assert basin.read("hurt", seq_num=1).status_code == 500
+    assert server.http.get("/metrics").status_code == 200
+    done = run_tailrace("verify", "--db", server.database)
+    assert done.returncode == 1 and "hurt" in done.stdout and "whole" not in done.stdout
+    basin.request("DELETE", stream_path("hurt")).raise_for_status()
+    server.sweep()
+    assert basin.streams() == ["whole"]
+
+
 def test_a_damaged_item_that_falls_due_holds_up_no_other_work(start_server, entries_of):
     server = start_server(test_clock=True)
     tables = server.aws("dynamodb")

@@ -129,6 +129,25 @@ fn a_lost_answer_is_an_unknown_outcome_and_the_next_call_connects_again() {
 }
 
 #[test]
+fn a_transaction_that_a_statement_has_ended_is_busy_only_if_that_statement_was() {
+    let site = Site::new(Kind::SpinLibsql).unwrap();
+    site.client().write(put("k", "kept"));
+    for (text, expected) in [
+        ("database disk image is malformed", StoreError::Failed("database disk image is malformed".into())),
+        ("SQLITE_BUSY", StoreError::Busy("the transaction was rolled back".into())),
+    ] {
+        let mut fault = Some(text.to_owned());
+        let client = tapped(&site, move |statement| fault.take_if(|_| statement.contains("IN (?, ?)")));
+        client.get(b"k").unwrap();
+        let mut transaction = client.begin(0);
+        transaction.get_many(&[b"a", b"b"]).unwrap_err();
+        assert_eq!(transaction.commit(put("k", "lost")), Err(expected));
+        assert_eq!(client.everything(), [entry("k", "kept")]);
+        client.begin(0).commit(put("k", "kept")).unwrap();
+    }
+}
+
+#[test]
 fn a_database_that_stays_locked_is_busy_and_nothing_is_written() {
     let site = Site::new(Kind::SpinLibsql).unwrap();
     let (holder, client) = (site.client(), site.client());

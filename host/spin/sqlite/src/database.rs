@@ -38,6 +38,8 @@ thread_local! {
 pub struct Database {
     connection: Connection,
     in_transaction: Cell<bool>,
+    /// Why a statement ended the transaction, if waiting would not help. The connection is then given up.
+    failure: RefCell<Option<String>>,
     /// Whether the database is a local file in WAL mode, once that has been tried.
     in_wal_mode: Cell<Option<bool>>,
     /// Whether `FOR_COUNTS` is in force.
@@ -65,6 +67,7 @@ impl Database {
         Ok(Rc::new(Self {
             connection: Connection::open_default().map_err(classify)?,
             in_transaction: Cell::new(false),
+            failure: RefCell::new(None),
             in_wal_mode: Cell::new(None),
             relaxed: Cell::new(false),
         }))
@@ -149,6 +152,11 @@ impl Database {
                     std::thread::sleep(RETRY_PAUSE);
                 }
                 Err(error) => {
+                    if let Error::Failed(reason) = &error
+                        && self.in_transaction()
+                    {
+                        self.failure.replace(Some(reason.clone()));
+                    }
                     self.roll_back();
                     // A remote connection may be broken, so the next call opens another.
                     SHARED.take();
@@ -166,6 +174,12 @@ impl Database {
 
     pub fn in_transaction(&self) -> bool {
         self.in_transaction.get()
+    }
+
+    /// The error for a transaction that a statement has ended. It is busy only if that statement was.
+    pub fn rollback_error(&self) -> Error {
+        let failure = self.failure.borrow().clone();
+        failure.map_or_else(|| Error::Busy("the transaction was rolled back".into()), Error::Failed)
     }
 
     /// Takes the write lock, for a transaction that is synced when it commits.

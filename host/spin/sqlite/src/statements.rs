@@ -11,14 +11,20 @@ use crate::database::{Database, Row};
 /// Every build of SQLite takes 999 parameters. This is even, so that it parts no key from its value.
 const STATEMENT_PARAMETERS: usize = 998;
 
+/// Damage can change a column's type. That must not fail a whole scan: the handler's checksum decides.
+/// The casts are SQLite's to make, since Spin panics on text that is not UTF-8.
+const COLUMNS: &str =
+    "CAST(key AS BLOB), CASE WHEN typeof(value) IN ('blob', 'text') THEN CAST(value AS BLOB) ELSE x'' END";
+/// The length of the value that `COLUMNS` gives. It reads no blob.
+const LENGTH: &str = "CASE typeof(value) WHEN 'blob' THEN length(value) WHEN 'text' THEN length(CAST(value AS BLOB)) ELSE 0 END";
+
 /// What to add to each counter.
 pub type Counts = BTreeMap<Vec<u8>, i64>;
 
 pub fn get(keys: &[Vec<u8>]) -> Result<Vec<Value>, Error> {
     let mut found = BTreeMap::new();
     for batch in keys.chunks(STATEMENT_PARAMETERS) {
-        let statement =
-            format!("SELECT key, value FROM tailrace_entries WHERE key IN ({})", list("?", batch));
+        let statement = format!("SELECT {COLUMNS} FROM tailrace_entries WHERE key IN ({})", list("?", batch));
         let rows = Database::query(&statement, &Vec::from_iter(batch.iter().cloned().map(Blob)))?;
         found.extend(entries(rows)?.into_iter().map(|entry| (entry.key, entry.value)));
     }
@@ -38,22 +44,25 @@ fn scan_rows(range: Range, reverse: bool, max_entries: u32, max_bytes: u32) -> R
     let mut parameters = vec![Blob(range.start), Blob(range.end), Integer(max_entries.into())];
     // No result can reach `u32::MAX` bytes.
     if max_entries == 1 || max_bytes == u32::MAX {
-        return Database::query(&format!("SELECT key, value {within} LIMIT ?3"), &parameters);
+        return Database::query(&format!("SELECT {COLUMNS} {within} LIMIT ?3"), &parameters);
     }
     // A guest cannot stop a statement halfway. So the statement walks the index and adds up sizes, which
-    // reads no value, and then fetches the values that it has passed.
+    // reads no value, and then fetches the values that it has passed. Keys come from the index, as a row's
+    // own copy with a damaged type would lead the walk out of its range.
     let beyond = if reverse { "key >= ?1 AND key < walk.at" } else { "key > walk.at AND key < ?2" };
     let statement = format!(
         "WITH RECURSIVE walk (at, id, entries, bytes) AS (
-            SELECT key, rowid, 1, length(value) FROM tailrace_entries
-            WHERE rowid = (SELECT rowid {within} LIMIT 1)
+            SELECT key, rowid, 1, {LENGTH} FROM tailrace_entries
+            WHERE key = (SELECT key {within} LIMIT 1)
             UNION ALL
-            SELECT step.key, step.rowid, entries + 1, bytes + length(step.value)
+            SELECT step.key, step.rowid, entries + 1, bytes + {LENGTH}
             FROM walk CROSS JOIN tailrace_entries AS step
             WHERE entries < ?3 AND bytes < ?4
-            AND step.rowid = (SELECT rowid FROM tailrace_entries WHERE {beyond} {order} LIMIT 1)
+            AND step.key = (SELECT key FROM tailrace_entries WHERE {beyond} {order} LIMIT 1)
         )
-        SELECT key, value FROM walk CROSS JOIN tailrace_entries WHERE tailrace_entries.rowid = walk.id"
+        SELECT {COLUMNS} FROM (
+            SELECT at AS key, value FROM walk CROSS JOIN tailrace_entries WHERE tailrace_entries.rowid = walk.id
+        )"
     );
     parameters.push(Integer(max_bytes.into()));
     Database::query(&statement, &parameters)

@@ -32,7 +32,7 @@ impl Transaction {
         };
         // A statement that failed has ended the transaction, and what was read before it no longer holds.
         if !database.in_transaction() {
-            return Err(Error::Busy("the transaction was rolled back".into()));
+            return Err(database.rollback_error());
         }
         Ok(database.clone())
     }

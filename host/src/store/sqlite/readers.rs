@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
 
 use crate::store::{Entry, Result, Scan, Value};
 
@@ -13,7 +13,12 @@ const SCAN_BACK: &str =
     "SELECT key, value FROM tailrace_entries WHERE key >= ? AND key < ? ORDER BY key DESC";
 
 pub fn get(connection: &Connection, key: &[u8]) -> rusqlite::Result<Value> {
-    connection.prepare_cached(GET)?.query_row([key], |row| row.get(0)).optional()
+    connection.prepare_cached(GET)?.query_row([key], |row| column_bytes(row, 0)).optional()
+}
+
+/// Damage can change a column's type. That must not fail a whole scan: the handler's checksum decides.
+fn column_bytes(row: &Row<'_>, column: usize) -> rusqlite::Result<Vec<u8>> {
+    Ok(row.get_ref(column)?.as_bytes().unwrap_or_default().to_vec())
 }
 
 /// A read never waits while it holds a connection, so there are no more of them than threads.
@@ -38,7 +43,7 @@ impl Readers {
             let (mut entries, mut bytes) = (Vec::new(), 0);
             while entries.len() < scan.max_entries as usize && bytes < scan.max_bytes as usize {
                 let Some(row) = rows.next()? else { break };
-                let entry = Entry { key: row.get(0)?, value: row.get(1)? };
+                let entry = Entry { key: column_bytes(row, 0)?, value: column_bytes(row, 1)? };
                 bytes += entry.value.len();
                 entries.push(entry);
             }
