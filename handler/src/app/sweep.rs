@@ -12,7 +12,7 @@ use crate::base::{Env, limits, usage};
 use crate::catalog::{changes, orphans};
 use crate::log;
 
-/// The server's total of the times that a task has failed.
+/// The server's total of the times that a task, or a slice of an upgrade, has failed.
 pub const FAILURES: &str = "sweep-failures";
 
 /// The copies of the format's record, which every scan of the due index starts with.
@@ -76,12 +76,20 @@ pub fn slice(env: &Env) -> Result<bool, StoreError> {
     let outcome = batch.run(&others).and_then(|()| Batch { share: 1, ..batch }.run(&merges));
     let must_upgrade = !(is_whole && format.is_current());
     let upgraded = if must_upgrade { upgrade::slice(env, &format) } else { Ok(()) };
+    if let Err(error) = &upgraded {
+        report_failure(env, &format!("the upgrade failed {}: {error}", upgrade::place(&format)));
+    }
     damage::report(env);
     outcome?;
     match upgraded {
         Err(error) if keys.is_empty() => Err(error),
         _ => Ok(must_upgrade || !keys.is_empty()),
     }
+}
+
+fn report_failure(env: &Env, line: &str) {
+    eprintln!("{line}");
+    env.usage.borrow_mut().add_total(usage::SERVER, FAILURES, 1);
 }
 
 fn is_merge(key: &[u8]) -> bool {
@@ -166,10 +174,7 @@ impl Batch<'_> {
             }
             Ok::<_, StoreError>(failures)
         })?;
-        for failure in failures {
-            eprintln!("{failure}");
-            self.env.usage.borrow_mut().add_total(usage::SERVER, FAILURES, 1);
-        }
+        failures.iter().for_each(|line| report_failure(self.env, line));
         Ok(())
     }
 

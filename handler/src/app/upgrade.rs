@@ -33,6 +33,18 @@ pub fn slice(env: &Env, seen: &Format) -> Result<(), StoreError> {
     })
 }
 
+/// Where the slice that follows `seen` starts, for the log.
+pub fn place(seen: &Format) -> String {
+    let step = format!("step {} of {}", seen.done.saturating_add(1), MIGRATIONS.len());
+    if seen.is_current() {
+        "at mending the record of the format".into()
+    } else if seen.after.is_empty() {
+        format!("at the start of {step}")
+    } else {
+        format!("in {step}, after the key `{}`", seen.after.escape_ascii())
+    }
+}
+
 fn scan(range: Range) -> Scan {
     Scan { max_bytes: limits::READ_SCAN_BYTES as u32, ..range.first(limits::UPGRADE_SLICE_ENTRIES) }
 }

@@ -197,3 +197,28 @@ fn json_is_read_through_the_public_paths_with_or_without_its_checksum() {
         assert!([1, 18].contains(&id) && store.get_json(b"mlast-id") == Ok(Some(id)));
     }
 }
+
+#[test]
+fn a_slice_that_fails_is_counted_whether_or_not_tasks_are_due() {
+    for is_a_task_due in [false, true] {
+        let server = frozen();
+        if is_a_task_due {
+            server.0.commit(|tx| tx.put([&b"d"[..], &5_u64.to_be_bytes(), &[99]].concat(), Vec::new()));
+        }
+        let refusals = Cell::new(0_u32);
+        let refuse = |call: Call| match call {
+            Call::Commit(writes) if writes.puts.iter().any(|put| put.key == FORMAT_KEYS[0]) => {
+                refusals.set(refusals.get() + 1);
+                Err(StoreError::Failed("a bad page".into()))
+            }
+            _ => Ok(()),
+        };
+        assert_eq!(server.hooked(refuse, |env| call(env, "POST /_tailrace/sweep", Value::Null)).0, 503);
+        // The task, which is of no known kind, fails once itself.
+        let tasks = u32::from(is_a_task_due);
+        assert_eq!(refusals.get(), 1 + tasks);
+        assert_eq!(server.metric("sweep_failures_total"), f64::from(refusals.get() + tasks));
+        server.pass(0);
+        assert_eq!(server.metric("upgrading"), 0.0);
+    }
+}

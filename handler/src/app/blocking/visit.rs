@@ -7,7 +7,7 @@
 
 use std::cell::Cell;
 
-use crate::app::{chance, damage};
+use crate::app::{chance, damage, sweep};
 use crate::base::format::{self, Format};
 use crate::base::keyspace::{Key, Space};
 use crate::base::store::{Entry, Scan, Store, StoreError, Transaction, Value, Writes, checksum};
@@ -169,7 +169,8 @@ impl Transaction for Attempt<'_> {
 
 /// Seats and alarms are never left to chance.
 fn must_be_counted(key: &[u8]) -> bool {
-    Space::of(key) == Some(Space::Seats) || key == &*usage::total_key(usage::SERVER, damage::COUNTER)
+    let is_total = |name: &str| key == &*usage::total_key(usage::SERVER, name);
+    Space::of(key) == Some(Space::Seats) || is_total(damage::COUNTER) || is_total(sweep::FAILURES)
 }
 
 fn keeper_key() -> Key {
@@ -223,6 +224,16 @@ mod tests {
         damage::report(&env);
         drop(env);
         assert_eq!(usage::totals(&server.env(), usage::SERVER), Ok(vec![(damage::COUNTER.into(), 1)]));
+    }
+
+    #[test]
+    fn a_failure_of_the_sweep_is_counted_though_nothing_was_written() {
+        let server = server(&[("count_reads_one_in", "0")]);
+        let visit = Visit::new(server.env());
+        let env = visit.env();
+        env.usage.borrow_mut().add_total(usage::SERVER, sweep::FAILURES, 1);
+        drop(env);
+        assert_eq!(usage::totals(&server.env(), usage::SERVER), Ok(vec![(sweep::FAILURES.into(), 1)]));
     }
 
     #[test]
