@@ -43,6 +43,8 @@ pub const SMALL_BODY_WAIT: Duration = Duration::from_millis(200);
 pub const SMALL_OUTPUT_BYTES: usize = 16 * KIB;
 /// How much of an append session is read ahead.
 pub const SESSION_INPUT_BYTES: usize = 4 * MIB;
+/// How long a large frame of an append session may take to arrive.
+pub const FRAME_ARRIVAL: Duration = Duration::from_secs(60);
 /// How much of the rest of a body is thrown away once its request has an answer, and the longest gap in it.
 pub const LINGER_BYTES: usize = 32 * MIB;
 pub const LINGER: Duration = Duration::from_secs(1);

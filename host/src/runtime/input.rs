@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::FutureExt;
@@ -28,13 +28,22 @@ pub struct Input<B: RequestBody> {
     pub ending: Ending,
     reserved: Reserved,
     unverified: Option<Holding>,
+    /// Since when a session has had memory set aside without any of its input being taken.
+    stuck_since: Option<Instant>,
 }
 
 impl<B: RequestBody> Input<B> {
     pub fn new(body: B) -> Self {
         let body = Some(body).filter(|body| !body.is_end_stream());
         let ending = if body.is_some() { Ending::More } else { Ending::End };
-        Self { body, data: Vec::new(), ending, reserved: Reserved::default(), unverified: None }
+        Self {
+            body,
+            data: Vec::new(),
+            ending,
+            reserved: Reserved::default(),
+            unverified: None,
+            stuck_since: None,
+        }
     }
 
     /// Takes in a body that is small and prompt, so that its request crosses into the guest only once.
@@ -77,11 +86,19 @@ impl<B: RequestBody> Input<B> {
     /// If this is dropped, nothing that has arrived is lost.
     pub async fn take_for_session(&mut self, min_bytes: usize, shared: &Shared) {
         let bodies = &shared.memory.bodies;
+        // A client that vanishes inside a frame would otherwise keep that frame's memory for good.
+        self.stuck_since = (self.reserved.bytes() > 0).then(|| self.stuck_since.unwrap_or_else(Instant::now));
+        if self.ending == Ending::More
+            && self.stuck_since.is_some_and(|at| at.elapsed() > limits::FRAME_ARRIVAL)
+        {
+            self.ending = Ending::Late;
+        }
         let fetch = async {
             if min_bytes > self.reserved.bytes().max(limits::SMALL_BODY_BYTES) {
                 // Sessions that each kept a part while they waited for the rest could wait for good.
                 self.reserved = Reserved::default();
                 self.reserved = bodies.take(min_bytes).await;
+                self.data.reserve(min_bytes.saturating_sub(self.data.len()));
             }
             self.fill(min_bytes).await;
         };
@@ -103,12 +120,11 @@ impl<B: RequestBody> Input<B> {
 
     /// Drops the front of the input, and gives its memory back.
     pub fn forget(&mut self, taken_bytes: usize) {
-        self.data = self.data.get(taken_bytes..).unwrap_or_default().to_vec();
-        self.reserved.shrink_to(self.data.len().max(if taken_bytes == 0 {
-            self.reserved.bytes()
-        } else {
-            0
-        }));
+        if taken_bytes > 0 {
+            self.data = self.data.get(taken_bytes..).unwrap_or_default().to_vec();
+            self.reserved.shrink_to(self.data.len());
+            self.stuck_since = None;
+        }
     }
 
     async fn fill_reserved(&mut self, max_bytes: usize, shared: &Shared) -> Result<(), Refusal> {
@@ -130,8 +146,9 @@ impl<B: RequestBody> Input<B> {
         let fetch = async {
             while self.ending == Ending::More && self.data.len() <= max_bytes {
                 holding.room().await;
-                self.fill(self.data.len() + 1).await;
-                holding.resize(self.data.len());
+                let held_bytes = self.data.len();
+                self.fill(held_bytes + 1).await;
+                holding.grow(self.data.len() - held_bytes);
             }
         };
         evicted.run_until_cancelled(fetch).await.ok_or(Refusal::TooManyRequests)?;

@@ -31,7 +31,7 @@ use self::guest::{Guest, Shared};
 use self::input::{Input, RequestBody};
 use self::lot::Lot;
 use self::memory::Memory;
-use self::output::Output;
+use self::output::Outputs;
 use self::parked::Parked;
 use crate::limits;
 use crate::metrics::{METRICS, Raised};
@@ -127,13 +127,25 @@ impl Runtime {
         let mut input = Input::new(body);
         let step = self.begin(parts, &mut input, &peer).await?;
         let Some(wait) = &step.wait else {
-            return respond(step.head, ResponseBody::whole(Output::new(step.output, self.memory(), &peer)));
+            return respond(
+                step.head,
+                ResponseBody::whole(Outputs::default().of(step.output, self.memory(), &peer)),
+            );
         };
         let place =
             self.lot.admit(peer, matches!(wait.until, Until::Input(_))).ok_or(Refusal::TooManyParked)?;
         // Boxed, so that a request that does not wait has no room set aside for it.
-        Box::pin(self.park(Parked { guest: self.guest.clone(), input, place, _under_way: under_way }, step))
-            .await
+        Box::pin(self.park(
+            Parked {
+                guest: self.guest.clone(),
+                input,
+                place,
+                outputs: Outputs::default(),
+                _under_way: under_way,
+            },
+            step,
+        ))
+        .await
     }
 
     /// Takes a request's first step, with as much of its body as that needs.
@@ -200,7 +212,7 @@ impl Runtime {
         while step.head.is_none() {
             step = parked.next_step(step.wait.ok_or(Refusal::HandlerFailed)?).await?;
         }
-        let output = Output::new(step.output, self.memory(), &parked.place.peer);
+        let output = parked.output(step.output);
         let Some(wait) = step.wait else { return respond(step.head, ResponseBody::whole(output)) };
         let (body, sender) = ResponseBody::streamed(output);
         self.guest.tasks.spawn(parked.stream(wait, sender));

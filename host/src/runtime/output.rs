@@ -1,12 +1,13 @@
 //! A response body: whole, or the output of one step after another.
 
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use hyper::body::{Body, Frame, SizeHint};
-use tokio::sync::mpsc;
+use tokio::sync::oneshot::{self, error::TryRecvError};
 use wasmtime_wasi_http::Error;
 
 use super::memory::{Holding, Memory};
@@ -20,12 +21,12 @@ const PIECE_BYTES: usize = 128 * 1024;
 #[derive(Default)]
 pub struct Output {
     bytes: Bytes,
-    holding: Option<Arc<Holding>>,
+    large: Option<(Arc<Holding>, Weak<Peer>)>,
 }
 
 struct Held {
     data: Vec<u8>,
-    _holding: Arc<Holding>,
+    holding: Arc<Holding>,
 }
 
 impl AsRef<[u8]> for Held {
@@ -34,17 +35,36 @@ impl AsRef<[u8]> for Held {
     }
 }
 
-impl Output {
-    pub fn new(data: Vec<u8>, memory: &Memory, peer: &Peer) -> Self {
-        if data.len() <= limits::SMALL_OUTPUT_BYTES {
-            return Self { bytes: data.into(), holding: None };
-        }
-        let holding = Arc::new(memory.outputs.hold(data.len(), peer.evicted.clone()));
-        Self { bytes: Bytes::from_owner(Held { data, _holding: holding.clone() }), holding: Some(holding) }
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.holding.shrink(self.data.len());
     }
+}
 
+/// Makes the outputs of one response. They count together, so that progress on one speaks for the next.
+#[derive(Default)]
+pub struct Outputs(Weak<Holding>);
+
+impl Outputs {
+    pub fn of(&mut self, data: Vec<u8>, memory: &Memory, peer: &Arc<Peer>) -> Output {
+        if data.len() <= limits::SMALL_OUTPUT_BYTES {
+            return Output { bytes: data.into(), large: None };
+        }
+        let holding =
+            self.0.upgrade().unwrap_or_else(|| Arc::new(memory.outputs.hold(0, peer.evicted.clone())));
+        self.0 = Arc::downgrade(&holding);
+        holding.grow(data.len());
+        let bytes = Bytes::from_owner(Held { data, holding: holding.clone() });
+        Output { bytes, large: Some((holding, Arc::downgrade(peer))) }
+    }
+}
+
+impl Output {
     fn next_piece(&mut self) -> Option<Bytes> {
-        self.holding.iter().for_each(|holding| holding.progress());
+        if let Some((holding, peer)) = &self.large {
+            holding.progress();
+            peer.upgrade().inspect(|peer| peer.was_active.store(true, Relaxed));
+        }
         if self.bytes.len() > PIECE_BYTES {
             return Some(self.bytes.split_to(PIECE_BYTES));
         }
@@ -52,13 +72,50 @@ impl Output {
     }
 }
 
-/// The outputs of later steps, each with whether it is the last.
-pub type Sender = mpsc::Sender<(Output, bool)>;
+/// A later step's output. Each brings the channel for the next, which takes far less memory than a queue.
+struct Delivery {
+    output: Output,
+    later: Option<oneshot::Receiver<Delivery>>,
+    /// Dropped when the body takes this.
+    _untaken: oneshot::Sender<()>,
+}
+
+/// Hands the outputs of later steps to a body. One can wait behind the one that is being sent.
+pub struct Sender {
+    next: oneshot::Sender<Delivery>,
+    untaken: Option<oneshot::Receiver<()>>,
+}
+
+impl Sender {
+    pub fn has_room(&mut self) -> bool {
+        self.untaken.take_if(|untaken| untaken.try_recv() != Err(TryRecvError::Empty));
+        self.untaken.is_none()
+    }
+
+    pub async fn room(&mut self) {
+        if let Some(untaken) = self.untaken.take() {
+            _ = untaken.await;
+        }
+    }
+
+    pub async fn client_left(&mut self) {
+        self.next.closed().await;
+    }
+
+    pub fn send(self, output: Output) -> Self {
+        let ((next, later), (_untaken, untaken)) = (oneshot::channel(), oneshot::channel());
+        _ = self.next.send(Delivery { output, later: Some(later), _untaken });
+        Self { next, untaken: Some(untaken) }
+    }
+
+    pub fn finish(self, output: Output) {
+        _ = self.next.send(Delivery { output, later: None, _untaken: oneshot::channel().0 });
+    }
+}
 
 pub struct ResponseBody {
     current: Output,
-    /// Dropping this tells the request that its client has left.
-    later: Option<mpsc::Receiver<(Output, bool)>>,
+    later: Option<oneshot::Receiver<Delivery>>,
 }
 
 impl ResponseBody {
@@ -66,16 +123,15 @@ impl ResponseBody {
         Self { current: output, later: None }
     }
 
-    /// One more output can wait behind the one that is being sent.
     pub(super) fn streamed(first: Output) -> (Self, Sender) {
-        let (sender, later) = mpsc::channel(1);
-        (Self { current: first, later: Some(later) }, sender)
+        let (next, later) = oneshot::channel();
+        (Self { current: first, later: Some(later) }, Sender { next, untaken: None })
     }
 }
 
 impl From<String> for ResponseBody {
     fn from(text: String) -> Self {
-        Self::whole(Output { bytes: text.into(), holding: None })
+        Self::whole(Output { bytes: text.into(), large: None })
     }
 }
 
@@ -92,12 +148,11 @@ impl Body for ResponseBody {
                 return Poll::Ready(Some(Ok(Frame::data(piece))));
             }
             let Some(later) = &mut self.later else { return Poll::Ready(None) };
+            let delivery = ready!(Pin::new(later).poll(context));
+            self.later = None;
             // A clean end means success to a session's client, so a trap must not look like one.
-            let Some((output, is_last)) = ready!(later.poll_recv(context)) else {
-                return Poll::Ready(Some(Err(Error::HttpProtocolError)));
-            };
-            self.current = output;
-            self.later.take_if(|_| is_last);
+            let Ok(delivery) = delivery else { return Poll::Ready(Some(Err(Error::HttpProtocolError))) };
+            (self.current, self.later) = (delivery.output, delivery.later);
         }
     }
 

@@ -10,7 +10,7 @@ use super::guest::Guest;
 use super::guest::steps::{self, Change, Ending, Step, Until, Wait, Wake};
 use super::input::{Input, RequestBody};
 use super::lot::Place;
-use super::output::{Output, Sender};
+use super::output::{Output, Outputs, Sender};
 use crate::limits;
 use crate::metrics::Raised;
 
@@ -18,6 +18,7 @@ pub struct Parked<B: RequestBody> {
     pub guest: Arc<Guest>,
     pub input: Input<B>,
     pub place: Place,
+    pub outputs: Outputs,
     pub _under_way: Raised,
 }
 
@@ -25,25 +26,27 @@ impl<B: RequestBody> Parked<B> {
     /// Takes the steps of a response whose head has gone, until it ends or its client leaves.
     ///
     /// A step is taken only once there is room for its output, so a client that does not read holds little.
-    pub async fn stream(mut self, mut wait: Wait, sender: Sender) {
+    pub async fn stream(mut self, mut wait: Wait, mut sender: Sender) {
         loop {
-            let room = match sender.try_reserve() {
-                Ok(room) => room,
-                Err(_) => match Box::pin(timeout(limits::SEND_STALL, sender.reserve())).await {
-                    Ok(Ok(room)) => room,
-                    _ => return,
-                },
-            };
-            let (wake, may_write) = tokio::select! {
+            let (mut wake, may_write) = tokio::select! {
                 biased;
+                () = sender.client_left() => return,
                 woken = self.wait(wait) => woken,
-                () = sender.closed() => return,
             };
+            if !sender.has_room() {
+                let Ok(()) = timeout(limits::SEND_STALL, sender.room()).await else { return };
+                // It may be old by now.
+                wake.value = None;
+            }
             let Ok(Step { output, wait: next, .. }) = self.resume(wake, may_write).await else { return };
-            room.send((Output::new(output, &self.guest.shared.memory, &self.place.peer), next.is_none()));
-            let Some(next) = next else { return };
-            wait = next;
+            let output = self.output(output);
+            let Some(next) = next else { return sender.finish(output) };
+            (wait, sender) = (next, sender.send(output));
         }
+    }
+
+    pub fn output(&mut self, data: Vec<u8>) -> Output {
+        self.outputs.of(data, &self.guest.shared.memory, &self.place.peer)
     }
 
     pub async fn next_step(&mut self, wait: Wait) -> Result<Step, Refusal> {

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use http::HeaderValue;
 use tokio_util::sync::CancellationToken;
@@ -12,13 +12,16 @@ pub struct Peer {
     pub(super) address: HeaderValue,
     /// How many of its requests are parked.
     pub(super) parked: AtomicUsize,
+    /// Since this was last cleared, it has begun a request or taken part of a large response.
+    pub(crate) was_active: AtomicBool,
     /// Cancelled when it has left a response untaken while others waited for the memory.
-    pub evicted: CancellationToken,
+    pub(crate) evicted: CancellationToken,
 }
 
 impl Peer {
     pub fn new(address: SocketAddr) -> Arc<Self> {
         let address = HeaderValue::try_from(address.to_string()).unwrap_or(HeaderValue::from_static(""));
-        Arc::new(Self { address, parked: AtomicUsize::new(0), evicted: CancellationToken::new() })
+        let (parked, was_active, evicted) = Default::default();
+        Arc::new(Self { address, parked, was_active, evicted })
     }
 }

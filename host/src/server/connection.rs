@@ -1,21 +1,22 @@
 //! One connection: HTTP/1.1 or HTTP/2, with or without TLS, until it is idle or the host drains.
 
 use std::convert::Infallible;
-use std::pin::pin;
+use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use http::header::CONNECTION;
 use http::{HeaderValue, Request, Response, StatusCode, Version};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use hyper_util::server::conn::auto;
+use hyper_util::server::graceful::GracefulConnection;
 use tailrace_front::{Protocol, Refusal};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
@@ -24,6 +25,8 @@ use crate::limits;
 use crate::metrics::{METRICS, Raised};
 use crate::runtime::{Peer, ResponseBody, Runtime};
 
+/// What a client of HTTP/2 sends first. No method of HTTP/1.1 starts so.
+const HTTP2_START: &[u8] = b"PRI";
 /// How often a connection is checked for idleness.
 const IDLE_CHECK: Duration = Duration::from_secs(1);
 /// How often a draining connection is checked for requests, and the time that their last frames get to go out.
@@ -37,32 +40,16 @@ pub struct Connection {
     pub idle: Duration,
 }
 
-#[derive(Default)]
-struct Activity {
-    /// A request has begun since this was last cleared.
-    was_used: AtomicBool,
-    is_http2: AtomicBool,
-}
-
 impl Connection {
     pub async fn serve(self, stream: TcpStream, tls: Option<TlsAcceptor>) -> Result<()> {
         let _open = Raised::new(&METRICS.connections);
         stream.set_nodelay(true)?;
         let evicted = self.peer.evicted.clone();
+        // Each stage is boxed, so that a connection has no room set aside for those that it is not in.
         let serve = async {
             match tls {
-                Some(tls) => Box::pin(self.serve_tls(stream, tls)).await,
-                None => {
-                    // HTTP/2 begins with `PRI`, and of HTTP/1.1's methods only `PROPFIND` and its kin come close.
-                    let (mut start, patience) =
-                        ([0; 2], if self.is_admitted { self.idle } else { IDLE_CHECK });
-                    let peek = self
-                        .runtime
-                        .draining()
-                        .run_until_cancelled(timeout(patience, stream.peek(&mut start)));
-                    let Some(Ok(peeked)) = Box::pin(peek).await else { return Ok(()) };
-                    Box::pin(self.speak(stream, start[..peeked?] == *b"PR")).await
-                }
+                Some(tls) => Box::pin(self.speak_tls(stream, tls)).await,
+                None => self.speak(stream).await,
             }
         };
         evicted
@@ -71,53 +58,65 @@ impl Connection {
             .context("it left a response untaken while memory was short")?
     }
 
-    async fn serve_tls(self, stream: TcpStream, tls: TlsAcceptor) -> Result<()> {
-        let stream = timeout(limits::CONNECTION_GRACE, tls.accept(stream)).await??;
-        let expects_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
-        self.speak(stream, expects_http2).await
+    async fn speak_tls(self, stream: TcpStream, tls: TlsAcceptor) -> Result<()> {
+        self.speak(timeout(limits::CONNECTION_GRACE, tls.accept(stream)).await??).await
     }
 
-    async fn speak(
-        self,
-        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-        expects_http2: bool,
-    ) -> Result<()> {
-        // Hyper buffers all that a window lets in, so a connection has large ones only if their memory is free.
-        let windows = &self.runtime.memory().windows;
-        let large_windows =
-            expects_http2.then(|| windows.try_take(limits::H2_CONNECTION_WINDOW_BYTES as usize)).flatten();
-        let this = Arc::new((self, Activity::default()));
-        let service = hyper::service::service_fn(|request: Request<Incoming>| {
-            let this = this.clone();
-            async move {
-                let (connection, activity) = &*this;
-                activity.was_used.store(true, Relaxed);
-                activity.is_http2.store(request.version() == Version::HTTP_2, Relaxed);
-                Ok::<_, Infallible>(connection.answer(request).await)
-            }
+    async fn speak(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<()> {
+        let mut stream = BufReader::with_capacity(HTTP2_START.len(), stream);
+        let start = timeout(if self.is_admitted { self.idle } else { IDLE_CHECK }, stream.fill_buf());
+        let Some(Ok(start)) = Box::pin(self.runtime.draining().run_until_cancelled(start)).await else {
+            return Ok(());
+        };
+        let is_http2 = start? == HTTP2_START;
+        let this = Arc::new(Open { connection: self, is_http2 });
+        let served = this.clone();
+        let service = service_fn(move |request| {
+            let this = served.clone();
+            Box::pin(async move { Ok::<_, Infallible>(this.answer(request).await) })
         });
-        let builder = builder(large_windows.is_some());
-        let mut http = pin!(builder.serve_connection(TokioIo::new(stream), service));
-        let (connection, activity) = &*this;
+        if !is_http2 {
+            let mut builder = http1::Builder::new();
+            builder.max_buf_size(limits::HEAD_BYTES).header_read_timeout(None);
+            let http = Box::pin(builder.serve_connection(TokioIo::new(stream), service));
+            return this.drive(http).await;
+        }
+        // Hyper buffers all that a window lets in, so a connection has large ones only if their memory is free.
+        let windows = &this.connection.runtime.memory().windows;
+        let large_windows = windows.try_take(limits::H2_CONNECTION_WINDOW_BYTES as usize);
+        let http =
+            Box::pin(http2_builder(large_windows.is_some()).serve_connection(TokioIo::new(stream), service));
+        this.drive(http).await
+    }
+}
+
+/// A connection that has begun to speak.
+struct Open {
+    connection: Connection,
+    is_http2: bool,
+}
+
+impl Open {
+    async fn drive(&self, mut http: Pin<Box<impl GracefulConnection<Error = hyper::Error>>>) -> Result<()> {
         tokio::select! {
             biased;
-            ended = http.as_mut() => return ended.map_err(|error| anyhow!(error)),
-            () = connection.until_unwanted(activity) => http.as_mut().graceful_shutdown(),
+            ended = http.as_mut() => return Ok(ended?),
+            () = self.until_unwanted() => http.as_mut().graceful_shutdown(),
         }
         // Requests under way are answered. A client that then lingers is cut off.
         tokio::select! {
-            ended = http => ended.map_err(|error| anyhow!(error)),
-            () = connection.until_idle(activity, limits::CONNECTION_GRACE) => Ok(()),
+            ended = http => Ok(ended?),
+            () = self.until_idle(limits::CONNECTION_GRACE) => Ok(()),
         }
     }
 
-    async fn until_unwanted(&self, activity: &Activity) {
-        if !self.is_admitted {
+    async fn until_unwanted(&self) {
+        if !self.connection.is_admitted {
             return sleep(IDLE_CHECK).await;
         }
-        self.runtime.draining().run_until_cancelled(self.until_idle(activity, self.idle)).await;
+        self.connection.runtime.draining().run_until_cancelled(self.until_idle(self.connection.idle)).await;
         // Some clients read nothing after a GOAWAY. They would miss acknowledgements, and append again.
-        if activity.is_http2.load(Relaxed) {
+        if self.is_http2 {
             while self.has_requests() {
                 sleep(DRAIN_CHECK).await;
             }
@@ -126,14 +125,14 @@ impl Connection {
     }
 
     fn has_requests(&self) -> bool {
-        Arc::strong_count(&self.peer) > 1
+        Arc::strong_count(&self.connection.peer) > 1
     }
 
-    async fn until_idle(&self, activity: &Activity, duration: Duration) {
+    async fn until_idle(&self, duration: Duration) {
         let mut since = Instant::now();
         while since.elapsed() < duration {
             sleep(IDLE_CHECK.max(duration / 8)).await;
-            if activity.was_used.swap(false, Relaxed) || self.has_requests() {
+            if self.connection.peer.was_active.swap(false, Relaxed) || self.has_requests() {
                 since = Instant::now();
             }
         }
@@ -144,11 +143,11 @@ impl Connection {
         let header_bytes: usize =
             request.headers().iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
         let target_bytes = request.uri().path_and_query().map_or(0, |target| target.as_str().len());
-        if !self.is_admitted {
+        if !self.connection.is_admitted {
             Some(Refusal::TooManyConnections)
         } else if header_bytes + target_bytes > limits::HEAD_BYTES {
             Some(Refusal::HeadTooLarge)
-        } else if request.version() == Version::HTTP_2 && self.runtime.draining().is_cancelled() {
+        } else if request.version() == Version::HTTP_2 && self.connection.runtime.draining().is_cancelled() {
             Some(Refusal::Draining)
         } else {
             None
@@ -156,6 +155,7 @@ impl Connection {
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Response<ResponseBody> {
+        self.connection.peer.was_active.store(true, Relaxed);
         // The path is copied, since the URI would keep the connection's read buffer from being reused.
         let (method, path, started) =
             (request.method().clone(), request.uri().path().to_owned(), Instant::now());
@@ -166,11 +166,11 @@ impl Connection {
             }
             response
         } else {
-            self.runtime.call(request, self.peer.clone()).await
+            self.connection.runtime.call(request, self.connection.peer.clone()).await
         };
         // The handler has then checked the caller's credentials.
         if path == "/metrics" && response.status() == StatusCode::OK {
-            response = Box::pin(with_host_metrics(response, &self.runtime)).await;
+            response = Box::pin(with_host_metrics(response, &self.connection.runtime)).await;
         }
         METRICS.count_response(response.status());
         // Headers and queries stay out of the log, since they may hold secrets.
@@ -184,12 +184,10 @@ impl Connection {
     }
 }
 
-fn builder(has_large_windows: bool) -> auto::Builder<TokioExecutor> {
+fn http2_builder(has_large_windows: bool) -> http2::Builder<TokioExecutor> {
     let window = |large_bytes| if has_large_windows { large_bytes } else { limits::H2_SMALL_WINDOW_BYTES };
-    let mut builder = auto::Builder::new(TokioExecutor::new());
-    builder.http1().max_buf_size(limits::HEAD_BYTES).header_read_timeout(None);
+    let mut builder = http2::Builder::new(TokioExecutor::new());
     builder
-        .http2()
         .max_header_list_size(limits::HEAD_BYTES as u32)
         .max_concurrent_streams(limits::H2_STREAMS)
         .initial_stream_window_size(window(limits::H2_STREAM_WINDOW_BYTES))

@@ -1,7 +1,7 @@
 //! A share of memory that clients hold for as long as they please. When it is full, those who dawdle lose theirs.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -10,6 +10,8 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::limits;
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Evicting(Arc<Share>);
 
@@ -24,6 +26,8 @@ struct Ledger {
     bytes: usize,
     holders: HashMap<u64, Holder>,
     last_id: u64,
+    /// Many may wait at once, and one look for dawdlers serves them all.
+    looked_at: Option<Instant>,
 }
 
 struct Holder {
@@ -66,16 +70,20 @@ impl Share {
             if self.ledger.lock().has_room_or_evicts(self.max_bytes, asker) {
                 return;
             }
-            _ = timeout(limits::DAWDLE / 4, freed).await;
+            _ = timeout(LOOK_INTERVAL, freed).await;
         }
     }
 }
 
 impl Ledger {
     /// What the asker holds does not count, so one holder alone may pass the bound.
-    fn has_room_or_evicts(&self, max_bytes: usize, asker: Option<u64>) -> bool {
+    fn has_room_or_evicts(&mut self, max_bytes: usize, asker: Option<u64>) -> bool {
         let own_bytes = asker.and_then(|id| self.holders.get(&id)).map_or(0, |holder| holder.bytes);
         let Some(mut excess_bytes) = (self.bytes - own_bytes).checked_sub(max_bytes) else { return true };
+        if self.looked_at.is_some_and(|at| at.elapsed() < LOOK_INTERVAL) {
+            return false;
+        }
+        self.looked_at = Some(Instant::now());
         let others = self.holders.iter().filter(|(id, _)| Some(**id) != asker).map(|(_, holder)| holder);
         let mut dawdlers: Vec<_> =
             others.filter(|holder| holder.progressed_at.elapsed() > limits::DAWDLE).collect();
@@ -95,10 +103,19 @@ impl Holding {
         self.share.room(Some(self.id)).await;
     }
 
-    pub fn resize(&self, bytes: usize) {
+    pub fn grow(&self, bytes: usize) {
+        self.change(|held| held + bytes);
+    }
+
+    pub fn shrink(&self, bytes: usize) {
+        self.change(|held| held - bytes);
+        self.share.freed.notify_waiters();
+    }
+
+    fn change(&self, to: impl Fn(usize) -> usize) {
         let ledger = &mut *self.share.ledger.lock();
         if let Some(holder) = ledger.holders.get_mut(&self.id) {
-            ledger.bytes = ledger.bytes + bytes - std::mem::replace(&mut holder.bytes, bytes);
+            (holder.bytes, ledger.bytes) = (to(holder.bytes), to(ledger.bytes));
         }
     }
 
