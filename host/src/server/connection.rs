@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use http::header::CONNECTION;
 use http::{HeaderValue, Request, Response, StatusCode, Version};
 use http_body_util::BodyExt;
@@ -16,13 +16,14 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::graceful::GracefulConnection;
 use tailrace_front::{Protocol, Refusal};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
 use crate::limits;
 use crate::metrics::{METRICS, Raised};
+use crate::runtime::memory::Reserved;
 use crate::runtime::{Peer, ResponseBody, Runtime};
 
 /// What a client of HTTP/2 sends first. No method of HTTP/1.1 starts so.
@@ -42,33 +43,37 @@ pub struct Connection {
 
 impl Connection {
     pub async fn serve(self, stream: TcpStream, tls: Option<TlsAcceptor>) -> Result<()> {
-        let _open = Raised::new(&METRICS.connections);
+        let (_open, evicted) = (Raised::new(&METRICS.connections), self.peer.evicted.clone());
+        // Both stages are boxed, so that an open connection has no room set aside for its opening.
+        let Some(speaking) = Box::pin(self.open(stream, tls)).await? else { return Ok(()) };
+        tokio::select! {
+            biased;
+            ended = speaking => ended,
+            () = evicted.cancelled() => bail!("it left a response untaken while memory was short"),
+        }
+    }
+
+    /// Waits for the client's first bytes, which tell its version of HTTP. `None` if it stays silent.
+    ///
+    /// They are only looked at: hyper would double its buffer after a first read that is so short.
+    async fn open(self, stream: TcpStream, tls: Option<TlsAcceptor>) -> Result<Option<Speaking>> {
         stream.set_nodelay(true)?;
-        let evicted = self.peer.evicted.clone();
-        // Each stage is boxed, so that a connection has no room set aside for those that it is not in.
-        let serve = async {
-            match tls {
-                Some(tls) => Box::pin(self.speak_tls(stream, tls)).await,
-                None => self.speak(stream).await,
-            }
+        let (patience, draining) =
+            (if self.is_admitted { self.idle } else { IDLE_CHECK }, self.runtime.draining().clone());
+        let opening = async {
+            let Some(tls) = tls else {
+                let mut start = [0; HTTP2_START.len()];
+                stream.peek(&mut start).await?;
+                return Ok(self.speak(stream, start == HTTP2_START));
+            };
+            let mut stream = timeout(limits::CONNECTION_GRACE, tls.accept(stream)).await??;
+            let is_http2 = stream.fill_buf().await?.starts_with(HTTP2_START);
+            Ok(self.speak(stream, is_http2))
         };
-        evicted
-            .run_until_cancelled(serve)
-            .await
-            .context("it left a response untaken while memory was short")?
+        draining.run_until_cancelled(timeout(patience, opening)).await.and_then(Result::ok).transpose()
     }
 
-    async fn speak_tls(self, stream: TcpStream, tls: TlsAcceptor) -> Result<()> {
-        self.speak(timeout(limits::CONNECTION_GRACE, tls.accept(stream)).await??).await
-    }
-
-    async fn speak(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<()> {
-        let mut stream = BufReader::with_capacity(HTTP2_START.len(), stream);
-        let start = timeout(if self.is_admitted { self.idle } else { IDLE_CHECK }, stream.fill_buf());
-        let Some(Ok(start)) = Box::pin(self.runtime.draining().run_until_cancelled(start)).await else {
-            return Ok(());
-        };
-        let is_http2 = start? == HTTP2_START;
+    fn speak(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, is_http2: bool) -> Speaking {
         let this = Arc::new(Open { connection: self, is_http2 });
         let served = this.clone();
         let service = service_fn(move |request| {
@@ -78,17 +83,19 @@ impl Connection {
         if !is_http2 {
             let mut builder = http1::Builder::new();
             builder.max_buf_size(limits::HEAD_BYTES).header_read_timeout(None);
-            let http = Box::pin(builder.serve_connection(TokioIo::new(stream), service));
-            return this.drive(http).await;
+            return Box::pin(
+                this.drive(Box::pin(builder.serve_connection(TokioIo::new(stream), service)), None),
+            );
         }
         // Hyper buffers all that a window lets in, so a connection has large ones only if their memory is free.
-        let windows = &this.connection.runtime.memory().windows;
-        let large_windows = windows.try_take(limits::H2_CONNECTION_WINDOW_BYTES as usize);
-        let http =
-            Box::pin(http2_builder(large_windows.is_some()).serve_connection(TokioIo::new(stream), service));
-        this.drive(http).await
+        let windows =
+            this.connection.runtime.memory().windows.try_take(limits::H2_CONNECTION_WINDOW_BYTES as usize);
+        let http = http2_builder(windows.is_some()).serve_connection(TokioIo::new(stream), service);
+        Box::pin(this.drive(Box::pin(http), windows))
     }
 }
+
+type Speaking = Pin<Box<dyn Future<Output = Result<()>> + Send>>;
 
 /// A connection that has begun to speak.
 struct Open {
@@ -97,7 +104,11 @@ struct Open {
 }
 
 impl Open {
-    async fn drive(&self, mut http: Pin<Box<impl GracefulConnection<Error = hyper::Error>>>) -> Result<()> {
+    async fn drive(
+        self: Arc<Self>,
+        mut http: Pin<Box<impl GracefulConnection<Error = hyper::Error>>>,
+        _windows: Option<Reserved>,
+    ) -> Result<()> {
         tokio::select! {
             biased;
             ended = http.as_mut() => return Ok(ended?),
