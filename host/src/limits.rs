@@ -31,6 +31,8 @@ pub const H2_CONNECTION_WINDOW_BYTES: u32 = 4 * MIB as u32;
 /// Both windows of a connection that opens when the memory for windows is spent.
 pub const H2_SMALL_WINDOW_BYTES: u32 = 128 * KIB as u32;
 pub const H2_FRAME_BYTES: u32 = 256 * KIB as u32;
+/// What is queued for one HTTP/2 response before its next step waits.
+pub const H2_SEND_BUFFER_BYTES: usize = 32 * KIB;
 /// How long a shutdown waits for more of a request body.
 pub const DRAIN_BODY: Duration = Duration::from_millis(500);
 /// How long a shutdown waits for requests to finish.
@@ -43,12 +45,12 @@ pub const SMALL_BODY_WAIT: Duration = Duration::from_millis(200);
 pub const SMALL_OUTPUT_BYTES: usize = 16 * KIB;
 /// How much of an append session is read ahead.
 pub const SESSION_INPUT_BYTES: usize = 4 * MIB;
-/// How long a large frame of an append session may take to arrive.
+/// How long a frame of an append session may take to arrive.
 pub const FRAME_ARRIVAL: Duration = Duration::from_secs(60);
 /// How much of the rest of a body is thrown away once its request has an answer, and the longest gap in it.
 pub const LINGER_BYTES: usize = 32 * MIB;
 pub const LINGER: Duration = Duration::from_secs(1);
-/// How long a client may take none of a session before it is given up.
+/// How long a client may take over one output of a session before it is given up.
 pub const SEND_STALL: Duration = Duration::from_secs(60);
 /// How long a client may sit on memory that others wait for.
 pub const DAWDLE: Duration = Duration::from_secs(1);

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::guest::Shared;
 use super::guest::steps::{BodyNeed, Ending};
 use super::memory::{Holding, Reserved};
+use super::peer::Peer;
 use crate::limits;
 
 pub trait RequestBody: Body<Data = Bytes> + Send + Unpin + 'static {}
@@ -54,12 +55,12 @@ impl<B: RequestBody> Input<B> {
     }
 
     /// Takes in the whole body, or ends with the reason why not. A refusal means that memory is short.
-    pub async fn take_whole(&mut self, need: &BodyNeed, shared: &Shared) -> Result<(), Refusal> {
+    pub async fn take_whole(&mut self, need: &BodyNeed, shared: &Shared, peer: &Peer) -> Result<(), Refusal> {
         let max_bytes = need.max_bytes as usize;
         if self.least_bytes() <= max_bytes {
             let fetch = async {
                 if need.is_authenticated {
-                    self.fill_reserved(max_bytes, shared).await
+                    self.fill_reserved(max_bytes, shared, peer).await
                 } else {
                     self.fill_unverified(max_bytes, shared).await
                 }
@@ -84,7 +85,7 @@ impl<B: RequestBody> Input<B> {
     /// Waits until a session's input has `min_bytes`, and then takes in what else has arrived.
     ///
     /// If this is dropped, nothing that has arrived is lost.
-    pub async fn take_for_session(&mut self, min_bytes: usize, shared: &Shared) {
+    pub async fn take_for_session(&mut self, min_bytes: usize, shared: &Shared, peer: &Peer) {
         let bodies = &shared.memory.bodies;
         // A client that vanishes inside a frame would otherwise keep that frame's memory for good.
         self.stuck_since = (self.reserved.bytes() > 0).then(|| self.stuck_since.unwrap_or_else(Instant::now));
@@ -94,11 +95,17 @@ impl<B: RequestBody> Input<B> {
             self.ending = Ending::Late;
         }
         let fetch = async {
-            if min_bytes > self.reserved.bytes().max(limits::SMALL_BODY_BYTES) {
+            let is_large =
+                self.ending == Ending::More && min_bytes > self.data.len().max(limits::SMALL_BODY_BYTES);
+            let upload = is_large.then(|| peer.begin_upload());
+            if let Some(upload) = upload.as_ref().filter(|_| min_bytes > self.reserved.bytes()) {
                 // Sessions that each kept a part while they waited for the rest could wait for good.
                 self.reserved = Reserved::default();
-                self.reserved = bodies.take(min_bytes).await;
-                self.data.reserve(min_bytes.saturating_sub(self.data.len()));
+                match upload.reserve(bodies, min_bytes).await {
+                    Some(reserved) => self.reserved = reserved,
+                    None => return self.ending = Ending::Late,
+                }
+                self.data.reserve(min_bytes - self.data.len());
             }
             self.fill(min_bytes).await;
         };
@@ -127,15 +134,17 @@ impl<B: RequestBody> Input<B> {
         }
     }
 
-    async fn fill_reserved(&mut self, max_bytes: usize, shared: &Shared) -> Result<(), Refusal> {
-        let exact_bytes =
-            self.body.as_ref().and_then(|body| body.size_hint().exact()).map(|_| self.least_bytes());
-        let reservation = shared.memory.bodies.take(exact_bytes.unwrap_or(max_bytes));
-        self.reserved =
-            timeout(limits::ADMISSION, reservation).await.map_err(|_| Refusal::TooManyRequests)?;
-        self.data.reserve_exact(exact_bytes.unwrap_or(0).saturating_sub(self.data.len()));
-        self.fill(max_bytes + 1).await;
-        self.reserved.shrink_to(self.data.len());
+    /// A body of known length has all its memory before any more is read. Another gets it as it grows.
+    async fn fill_reserved(&mut self, max_bytes: usize, shared: &Shared, peer: &Peer) -> Result<(), Refusal> {
+        let (bodies, upload) = (&shared.memory.bodies, peer.begin_upload());
+        let reserved = timeout(limits::ADMISSION, upload.reserve(bodies, self.least_bytes())).await;
+        self.reserved = reserved.ok().flatten().ok_or(Refusal::TooManyRequests)?;
+        self.data.reserve_exact(self.least_bytes() - self.data.len());
+        while self.ending == Ending::More && self.data.len() <= max_bytes {
+            self.fill(self.data.len() + 1).await;
+            let short_bytes = self.data.len().min(bodies.max_bytes()).saturating_sub(self.reserved.bytes());
+            self.reserved.add(bodies.try_take(short_bytes).ok_or(Refusal::TooManyRequests)?);
+        }
         Ok(())
     }
 

@@ -19,7 +19,8 @@ use http::{Request, Response, StatusCode};
 use hyper::body::Body;
 pub use output::ResponseBody;
 pub use peer::Peer;
-use tailrace_front::{Protocol, Refusal, header_lines, hints};
+use tailrace_front::hints::{self, Hint};
+use tailrace_front::{Protocol, Refusal, header_lines};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::Component;
@@ -155,28 +156,28 @@ impl Runtime {
         input: &mut Input<B>,
         peer: &Peer,
     ) -> Result<Step, Refusal> {
-        let (method, path) = (&parts.method, parts.uri.path());
-        let (is_append, is_session) = (hints::is_append(method, path), hints::is_session(&parts.headers));
-        let may_answer_at_length = !is_append && Protocol::of(method, path) != Protocol::Own;
+        let hint = hints::of(&parts);
         let mut request = lower(parts, peer)?;
-        if !is_session {
+        if hint != Hint::AppendSession {
             input.take_if_small().await;
         }
-        if is_append && !is_session && input.ending == Ending::End {
-            (request.body, request.ending) = (std::mem::take(&mut input.data), Ending::End);
+        if hint == Hint::Append && input.ending == Ending::End {
+            // The input stays, in case this turns out to be a session.
+            (request.body, request.ending) = (input.data.clone(), Ending::End);
             return self.guest.begin_in_group(request).await;
         }
-        Box::pin(self.begin_alone(request, input, may_answer_at_length)).await
+        Box::pin(self.begin_alone(request, input, hint, peer)).await
     }
 
     async fn begin_alone<B: RequestBody>(
         &self,
         mut request: steps::Request,
         input: &mut Input<B>,
-        may_answer_at_length: bool,
+        hint: Hint,
+        peer: &Peer,
     ) -> Result<Step, Refusal> {
         loop {
-            if may_answer_at_length {
+            if hint == Hint::Read {
                 timeout(limits::ADMISSION, self.memory().outputs.room())
                     .await
                     .map_err(|_| Refusal::TooManyRequests)?;
@@ -196,7 +197,7 @@ impl Runtime {
                     return Ok(step);
                 }
                 Opening::NeedsBody(need) if input.ending == Ending::More => {
-                    input.take_whole(&need, &self.guest.shared).await?
+                    input.take_whole(&need, &self.guest.shared, peer).await?
                 }
                 Opening::NeedsBody(_) => return Err(Refusal::HandlerFailed),
             }

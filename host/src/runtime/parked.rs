@@ -70,8 +70,11 @@ impl<B: RequestBody> Parked<B> {
             Until::Input(steps::Input { taken_bytes, min_bytes }) => {
                 self.input.forget(taken_bytes as usize);
                 // Boxed, so that a follower's task has no room set aside for it.
-                _ = Box::pin(timeout(patience, self.input.take_for_session(min_bytes as usize, shared)))
-                    .await;
+                _ = Box::pin(timeout(
+                    patience,
+                    self.input.take_for_session(min_bytes as usize, shared, &self.place.peer),
+                ))
+                .await;
                 return (
                     Wake { input: std::mem::take(&mut self.input.data), ending: self.input.ending, ..wake },
                     true,

@@ -63,11 +63,16 @@ impl Connection {
         let opening = async {
             let Some(tls) = tls else {
                 let mut start = [0; HTTP2_START.len()];
-                stream.peek(&mut start).await?;
+                while let len @ 1..3 = stream.peek(&mut start).await?
+                    && HTTP2_START.starts_with(&start[..len])
+                {
+                    sleep(DRAIN_CHECK).await;
+                }
                 return Ok(self.speak(stream, start == HTTP2_START));
             };
             let mut stream = timeout(limits::CONNECTION_GRACE, tls.accept(stream)).await??;
-            let is_http2 = stream.fill_buf().await?.starts_with(HTTP2_START);
+            let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2")
+                || stream.fill_buf().await?.starts_with(HTTP2_START);
             Ok(self.speak(stream, is_http2))
         };
         draining.run_until_cancelled(timeout(patience, opening)).await.and_then(Result::ok).transpose()
@@ -203,6 +208,7 @@ fn http2_builder(has_large_windows: bool) -> http2::Builder<TokioExecutor> {
         .max_concurrent_streams(limits::H2_STREAMS)
         .initial_stream_window_size(window(limits::H2_STREAM_WINDOW_BYTES))
         .initial_connection_window_size(window(limits::H2_CONNECTION_WINDOW_BYTES))
+        .max_send_buf_size(limits::H2_SEND_BUFFER_BYTES)
         .max_frame_size(limits::H2_FRAME_BYTES);
     builder
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tailrace_tests::Server;
 
-use super::client::Client;
+use super::client::{BASIN, Client, RECORDS};
 use super::wire::{Frame, batch};
 
 #[tokio::test]
@@ -142,4 +142,14 @@ async fn a_drain_advises_a_reconnect_and_a_client_that_takes_the_advice_ends_cle
     writer.session.finish();
     assert_eq!((writer.next().await, writer.is_advised), (Frame::Ack { start: 1, end: 2, tail: 2 }, true));
     assert_eq!(writer.next().await, Frame::End);
+}
+
+#[tokio::test]
+async fn a_session_whose_whole_body_comes_with_its_head_loses_no_frame() {
+    for content_type in ["s2s/proto", "S2S/Proto", " s2s/proto"] {
+        let client = Client::start().await;
+        let headers = [BASIN, ("content-type", content_type)];
+        assert_eq!(client.0.send("POST", RECORDS, &headers, batch(&["a"], None).repeat(2)).await.status, 200);
+        assert_eq!(client.bodies().await, "aa", "{content_type}");
+    }
 }

@@ -1,6 +1,7 @@
 """Past a limit the answer is a clear error, and the server carries on."""
 
 import socket
+import time
 
 import httpx
 import pytest
@@ -110,3 +111,12 @@ def test_a_reader_that_takes_nothing_delays_nobody_and_holds_little(launch):
         )
     assert int(metrics["tailrace_requests"]) >= 1
     assert int(metrics["tailrace_instance_memory_bytes"]) < 64 << 20
+
+
+def test_the_start_of_http2_is_recognised_however_it_is_split(launch):
+    with socket.create_connection(("127.0.0.1", launch().port), timeout=30) as connection:
+        connection.sendall(b"P")
+        time.sleep(0.2)
+        connection.sendall(b"RI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+        settings_frame = 4
+        assert connection.recv(9)[3] == settings_frame

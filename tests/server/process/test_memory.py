@@ -1,10 +1,13 @@
 """`--max-memory`: past it callers wait or are asked to retry, and nobody can sit on what others need."""
 
+import asyncio
 import contextlib
 import json
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from harness.processes import wait_until
 from harness.workload import BASIN, RECORDS, S2_HEADERS, append, create_stream, read_bodies
@@ -37,6 +40,32 @@ def test_a_burst_of_large_batches_is_written_or_asked_to_retry(launch):
     assert {answer.status_code for answer in answers} - {429, 503} == {200}
     written = [f"{n:03}" for n, answer in enumerate(answers) if answer.status_code == 200]
     assert sorted(body[:3] for body in read_bodies(server)) == written
+
+
+def test_uploads_that_share_a_connection_do_not_wait_for_each_other(launch):
+    server = launch(flags=LEAST)
+    create_stream(server)
+
+    async def burst():
+        options = {"http1": False, "http2": True, "trust_env": False, "timeout": 30}
+        async with httpx.AsyncClient(base_url=server.url, headers=S2_HEADERS, **options) as client:
+            batch = {"records": [{"body": MEGABYTE}]}
+            return await asyncio.gather(*(client.post(RECORDS, json=batch) for _ in range(40)))
+
+    statuses = [answer.status_code for answer in asyncio.run(burst())]
+    assert set(statuses) - {429, 503} == {200}
+    assert len(read_bodies(server)) == statuses.count(200)
+
+
+def test_bodies_of_unknown_length_hold_only_what_has_arrived(launch, connect):
+    server = launch(flags=LEAST)
+    create_stream(server)
+    head = f"POST {RECORDS} HTTP/1.1\r\ncontent-type: application/json\r\ntransfer-encoding: chunked"
+    for _ in range(16):
+        connect(server, head).sendall(b"1\r\n{\r\n")
+    # The host first gives such a body a moment to arrive whole.
+    time.sleep(0.5)
+    append(server, MEGABYTE).raise_for_status()
 
 
 def test_unfinished_bodies_of_strangers_keep_out_no_caller_with_credentials(launch, connect):
@@ -72,6 +101,8 @@ def test_readers_that_take_nothing_are_cut_off_when_others_need_the_memory(launc
         append(server, MEGABYTE).raise_for_status()
     for _ in range(24):
         connect(server, f"GET {RECORDS}?seq_num=0 HTTP/1.1\r\naccept: text/event-stream").recv(12)
+
+    server.http.post("/v1/streams", json={"stream": "another"}, headers=S2_HEADERS).raise_for_status()
 
     def parked():
         return int(server.http.get("/metrics").text.split("\ntailrace_parked_requests ")[1].split()[0])

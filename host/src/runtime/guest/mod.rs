@@ -9,6 +9,7 @@ mod pool;
 pub mod steps;
 mod wasi;
 
+use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -104,19 +105,34 @@ impl Guest {
         self.tasks.clone().spawn(self.begin_group(vec![request], vec![reply]));
     }
 
+    /// While the memory for output is spent, a step with a large one is dropped, and taken again once there is room.
     async fn resume_group(self: Arc<Self>, wakes: Vec<Wake>, replies: Vec<Reply>) {
-        let (mut left, mut replies, mut at_once) = (&wakes[..], replies.into_iter(), wakes.len());
-        while !left.is_empty() {
-            self.shared.memory.outputs.room().await;
-            let steps = match self.resume_all(&left[..at_once.min(left.len())]).await {
+        let outputs = &self.shared.memory.outputs;
+        let (mut wakes, mut replies) = (VecDeque::from(wakes), VecDeque::from(replies));
+        let (mut at_once, mut untried) = (wakes.len(), wakes.len());
+        while !wakes.is_empty() {
+            if untried == 0 {
+                outputs.room().await;
+            }
+            let size = at_once.min(if untried == 0 { wakes.len() } else { untried });
+            let steps = match self.resume_all(&wakes.make_contiguous()[..size]).await {
                 Ok(steps) => steps.into_iter().map(Ok).collect(),
                 // One of them has trapped. None has written, so each can be tried alone.
                 Err(_) if std::mem::replace(&mut at_once, 1) > 1 => continue,
                 Err(refusal) => vec![Err(refusal)],
             };
-            left = &left[steps.len()..];
-            steps.into_iter().zip(&mut replies).for_each(|(step, reply)| _ = reply.send(step));
-            if !left.is_empty() {
+            for step in steps {
+                let Some((wake, reply)) = wakes.pop_front().zip(replies.pop_front()) else { return };
+                let is_large = step.as_ref().is_ok_and(|step| step.output.len() > limits::SMALL_OUTPUT_BYTES);
+                if untried > 0 && is_large && outputs.is_full() {
+                    wakes.push_back(Wake { value: None, ..wake });
+                    replies.push_back(reply);
+                } else {
+                    _ = reply.send(step);
+                }
+                untried = untried.saturating_sub(1);
+            }
+            if !wakes.is_empty() {
                 // Their output is counted once their tasks have taken it.
                 tokio::task::yield_now().await;
             }

@@ -57,6 +57,11 @@ impl Evicting {
         Holding { share: self.0.clone(), id }
     }
 
+    /// If it is, this also starts to make room.
+    pub fn is_full(&self) -> bool {
+        !self.0.ledger.lock().has_room_or_evicts(self.0.max_bytes, None)
+    }
+
     /// Waits until the share is not full. Call it before doing what may need more.
     pub async fn room(&self) {
         self.0.room(None).await;
@@ -105,6 +110,7 @@ impl Holding {
 
     pub fn grow(&self, bytes: usize) {
         self.change(|held| held + bytes);
+        self.share.ledger.lock().has_room_or_evicts(self.share.max_bytes, Some(self.id));
     }
 
     pub fn shrink(&self, bytes: usize) {

@@ -77,6 +77,8 @@ impl AppendSession {
             Some(Arrival::End) if rest.is_empty() => Ok(None),
             Some(Arrival::End) => Err(Code::BadFrame.with("the body ended inside a frame")),
             _ if self.is_out_of_time(env) => Err(Error::draining()),
+            // The host has no memory for the next frame, or has waited too long for it.
+            Some(Arrival::Nothing) => Err(Error::draining()),
             Some(_) if env.store.draining() => Err(Error::draining()),
             Some(_) => Err(Code::ClientHangup.with(BodyError::Broken)),
             None => Ok(Some(wait(env, wake.input.len() - rest.len(), rest))),
