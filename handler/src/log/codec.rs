@@ -18,13 +18,13 @@ const DEFLATE_LEVEL: u32 = 3;
 
 /// Appends a byte for the codec, the lengths before and after, and the bytes.
 ///
-/// Deflate is tried, if `may_deflate`, where LZ4 leaves more than a fifth. A codec must save an eighth.
+/// Deflate is tried, if `may_deflate`, where LZ4 leaves more than three tenths. A codec must save an eighth.
 pub fn pack(out: &mut Vec<u8>, raw: &[u8], may_deflate: bool) {
     let saves = |packed: &[u8], than: &[u8]| packed.len() < than.len() - than.len() / 8;
     let lz4 = lz4_flex::block::compress(raw);
     let (mut codec, mut best) = if saves(&lz4, raw) { (LZ4, lz4.as_slice()) } else { (RAW, raw) };
     let deflated =
-        (may_deflate && codec == LZ4 && best.len() > raw.len() / 5).then(|| deflate(raw)).flatten();
+        (may_deflate && codec == LZ4 && best.len() > raw.len() * 3 / 10).then(|| deflate(raw)).flatten();
     if let Some(deflated) = deflated.as_deref().filter(|deflated| saves(deflated, best)) {
         (codec, best) = (DEFLATE, deflated);
     }
