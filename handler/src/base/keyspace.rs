@@ -100,6 +100,7 @@ impl<'a> Fields<'a> {
         Self { what, rest: bytes }
     }
 
+    #[inline(always)]
     pub fn bytes(&mut self, len: usize) -> Result<&'a [u8], StoreError> {
         self.rest.split_off(..len).ok_or_else(|| StoreError::corrupt(self.what))
     }

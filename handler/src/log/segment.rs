@@ -155,7 +155,7 @@ impl Builder {
             numbers.append(column);
         }
         let are_small = self.payloads.len() <= records * SMALL_RECORD_BYTES;
-        codec::pack(&mut self.blocks, &numbers, are_small);
+        codec::pack(&mut self.blocks, &numbers, false);
         codec::pack(&mut self.blocks, &self.payloads, are_small);
         self.payloads.clear();
     }

@@ -33,6 +33,8 @@ pub enum StoreError {
 const DAMAGE: &str = "data is damaged: ";
 
 impl StoreError {
+    #[cold]
+    #[inline(never)]
     pub fn corrupt(what: &str) -> Self {
         Self::damage(&format!("a stored {what} cannot be decoded"))
     }

@@ -96,13 +96,50 @@ pub fn bytes_len(bytes: &[u8]) -> usize {
 ///
 /// That is a `StreamPosition` if `rest` is empty, and otherwise a `SequencedRecord`.
 pub fn put_positioned(out: &mut Vec<u8>, field: u8, position: Position, rest: &[u8]) {
-    let numbers = [(1u8, position.seq_num), (2, position.timestamp)];
-    let numbers = numbers.iter().filter(|(_, number)| *number != 0);
-    let len: usize = numbers.clone().map(|(_, number)| 1 + encoding::encoded_len_varint(*number)).sum();
-    put_prefix(out, field, len + rest.len());
-    for (field, number) in numbers {
-        out.push(field << 3 | WireType::Varint as u8);
-        encoding::encode_varint(*number, out);
+    // Every record that is read passes here, so the start is put together on the stack and copied once.
+    let (mut start, mut len) = ([0; 32], 0);
+    let mut put = |key: u8, mut number: u64| {
+        start[len] = key;
+        while number >= 0x80 {
+            len += 1;
+            start[len] = number as u8 | 0x80;
+            number >>= 7;
+        }
+        start[len + 1] = number as u8;
+        len += 2;
+    };
+    let field_len = |number: u64| if number == 0 { 0 } else { 1 + encoding::encoded_len_varint(number) };
+    let message_len = field_len(position.seq_num) + field_len(position.timestamp) + rest.len();
+    put(field << 3 | WireType::LengthDelimited as u8, message_len as u64);
+    for (field, number) in [(1, position.seq_num), (2, position.timestamp)] {
+        if number != 0 {
+            put(field << 3 | WireType::Varint as u8, number);
+        }
     }
+    // A copy of a fixed size needs no call.
+    let end = out.len() + len;
+    out.extend_from_slice(&start);
+    out.truncate(end);
     out.extend_from_slice(rest);
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_position_is_written_as_prost_writes_it(numbers: [u64; 2], shifts in [0..=64u32, 0..=64], len in 0..300usize) {
+            let [seq_num, timestamp] = [0, 1].map(|at| numbers[at].checked_shr(shifts[at]).unwrap_or(0));
+            let (rest, mut message, mut expected, mut out) = (vec![7; len], Vec::new(), vec![9], vec![9]);
+            for (field, number) in [(1, seq_num), (2, timestamp)].into_iter().filter(|(_, number)| *number != 0) {
+                encoding::uint64::encode(field, &number, &mut message);
+            }
+            encoding::bytes::encode(3, &[message, rest.clone()].concat(), &mut expected);
+            put_positioned(&mut out, 3, Position { seq_num, timestamp }, &rest);
+            prop_assert_eq!(out, expected);
+        }
+    }
 }
