@@ -50,6 +50,8 @@ pub const FRAME_ARRIVAL: Duration = Duration::from_secs(60);
 /// How much of the rest of a body is thrown away once its request has an answer, and the longest gap in it.
 pub const LINGER_BYTES: usize = 32 * MIB;
 pub const LINGER: Duration = Duration::from_secs(1);
+/// Over HTTP/2, the time for all of that rest.
+pub const H2_LINGER: Duration = Duration::from_secs(30);
 /// How long a client may take over one output of a session before it is given up.
 pub const SEND_STALL: Duration = Duration::from_secs(60);
 /// How long a client may sit on memory that others wait for.

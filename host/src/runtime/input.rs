@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::FutureExt;
+use http::Version;
 use hyper::body::Body;
 use tailrace_front::Refusal;
 use tokio::time::{sleep, timeout};
@@ -31,10 +32,12 @@ pub struct Input<B: RequestBody> {
     unverified: Option<Holding>,
     /// Since when a session has had memory set aside without any of its input being taken.
     stuck_since: Option<Instant>,
+    /// The longest gap in what is thrown away after an answer.
+    linger: Duration,
 }
 
 impl<B: RequestBody> Input<B> {
-    pub fn new(body: B) -> Self {
+    pub fn new(body: B, version: Version) -> Self {
         let body = Some(body).filter(|body| !body.is_end_stream());
         let ending = if body.is_some() { Ending::More } else { Ending::End };
         Self {
@@ -44,6 +47,8 @@ impl<B: RequestBody> Input<B> {
             reserved: Reserved::default(),
             unverified: None,
             stuck_since: None,
+            // On a shared connection a gap is no sign of a client that has stopped: others may be sending.
+            linger: if version == Version::HTTP_2 { limits::H2_LINGER } else { limits::LINGER },
         }
     }
 
@@ -201,16 +206,17 @@ impl<B: RequestBody> Drop for Input<B> {
         let (Some(body), Ok(tokio)) = (self.body.take(), tokio::runtime::Handle::try_current()) else {
             return;
         };
+        let linger = self.linger;
         let discard = async move {
             let (mut body, mut bytes) = (pin!(body), 0);
             while bytes <= limits::LINGER_BYTES {
                 let piece = poll_fn(|context| body.as_mut().poll_frame(context))
                     .map(|frame| frame?.ok()?.into_data().ok());
-                let Ok(Some(piece)) = timeout(limits::LINGER, piece).await else { return };
+                let Ok(Some(piece)) = timeout(linger, piece).await else { return };
                 bytes += piece.len();
             }
         };
-        tokio.spawn(timeout(limits::CONNECTION_GRACE, discard));
+        tokio.spawn(timeout(linger.max(limits::CONNECTION_GRACE), discard));
     }
 }
 

@@ -15,7 +15,7 @@ use std::time::Duration;
 use anyhow::Result;
 use bytes::Bytes;
 use http::request::Parts;
-use http::{Request, Response, StatusCode};
+use http::{Method, Request, Response, StatusCode};
 use hyper::body::Body;
 pub use output::ResponseBody;
 pub use peer::Peer;
@@ -125,7 +125,7 @@ impl Runtime {
     ) -> Result<Response<ResponseBody>, Refusal> {
         let under_way = Raised::new(&METRICS.requests);
         let (parts, body) = request.into_parts();
-        let mut input = Input::new(body);
+        let mut input = Input::new(body, parts.version);
         let step = self.begin(parts, &mut input, &peer).await?;
         let Some(wait) = &step.wait else {
             return respond(
@@ -157,8 +157,10 @@ impl Runtime {
         peer: &Peer,
     ) -> Result<Step, Refusal> {
         let hint = hints::of(&parts);
+        // A client may leave its side of a read open, and that must not delay the answer.
+        let needs_body = hint != Hint::AppendSession && parts.method != Method::GET;
         let mut request = lower(parts, peer)?;
-        if hint != Hint::AppendSession {
+        if needs_body {
             input.take_if_small().await;
         }
         if hint == Hint::Append && input.ending == Ending::End {

@@ -45,11 +45,14 @@ async fn a_stream_with_an_hour_of_retention_written_for_ten_hours_stops_growing_
         sizes.push(measured.1);
     }
     println!("after each hour: {sizes:?}");
-    let (hour_bytes, second) = (60 * bodies.concat().len() as u64, &sizes[1]);
-    assert!((hour_bytes * 59 / 60..hour_bytes * 5 / 4).contains(&second.file_bytes));
-    for later in &sizes[2..] {
-        assert_eq!(later.other_rows, second.other_rows);
-        assert!(later.file_bytes <= second.file_bytes + (later.usage_rows - second.usage_rows) * COUNT_BYTES);
+    // Pages come into reuse in the second hour, so the third is the first that is like all the later ones.
+    let (hour_bytes, second, third) = (60 * bodies.concat().len() as u64, &sizes[1], &sizes[2]);
+    for size in &sizes[1..] {
+        assert!((hour_bytes * 59 / 60..hour_bytes * 5 / 4).contains(&size.file_bytes));
+        assert_eq!(size.other_rows, second.other_rows);
+    }
+    for later in &sizes[3..] {
+        assert!(later.file_bytes <= third.file_bytes + (later.usage_rows - third.usage_rows) * COUNT_BYTES);
     }
     let oldest = &client.get("/streams/s/records?seq_num=0&count=1").await["records"][0];
     assert_eq!(oldest["seq_num"], (9 * 60 + 1) * 151);

@@ -1,6 +1,7 @@
 """The process is killed, or its disk fails it, and nothing that was acknowledged is lost."""
 
 import contextlib
+import http.client
 import json
 import random
 import re
@@ -83,6 +84,21 @@ def test_what_a_killed_server_left_in_the_log_is_synced_before_the_next_one_answ
     assert re.search(r"fdatasync\(\d+<[^>]*/left\.db>", before_any_answer)
 
 
+def append_together(server, bodies):
+    """Sends each append but for its last byte, and then all the last bytes, so that they arrive together."""
+    with contextlib.ExitStack() as stack:
+        connections = []
+        for body in bodies:
+            content = json.dumps({"records": [{"body": body}]}).encode()
+            connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
+            connections.append(stack.enter_context(contextlib.closing(connection)))
+            headers = {"content-type": "application/json", "content-length": len(content)}
+            connection.request("POST", RECORDS, content[:-1], S2_HEADERS | headers)
+        for connection in connections:
+            connection.send(b"}")
+        assert [connection.getresponse().status for connection in connections] == [200] * len(bodies)
+
+
 def test_no_client_hears_of_a_record_before_it_is_synced(launch, tmp_path):
     # Slow syncs leave a wide gap for an early answer to fall into.
     trace = tmp_path / "trace"
@@ -105,17 +121,20 @@ def test_no_client_hears_of_a_record_before_it_is_synced(launch, tmp_path):
             answer = server.http.get(RECORDS, params={"seq_num": seen, "wait": 30}, headers=S2_HEADERS)
             seen += len(answer.json()["records"])
 
-    # Eight writers, so that appends go into the guest together.
-    with ThreadPoolExecutor(11) as pool, contextlib.ExitStack() as stack:
+    def count_commits():
+        return int(re.search(r"\ntailrace_commits_total (\d+)", server.http.get("/metrics").text)[1])
+
+    commits_before = count_commits()
+    with ThreadPoolExecutor(3) as pool, contextlib.ExitStack() as stack:
         stack.callback(done.set)
         poller, long_poller, follower = pool.submit(poll), pool.submit(long_poll), pool.submit(follow)
-        list(pool.map(lambda n: append(server, f"mark-{n:02}").raise_for_status(), range(24)))
+        for first in range(0, 24, 8):
+            append_together(server, [f"mark-{n:02}" for n in range(first, first + 8)])
     poller.result()
     long_poller.result()
     marks = read_bodies(server)
     assert re.findall(r"mark-\d\d", follower.result()) == marks
-    commits = re.search(r"\ntailrace_commits_total (\d+)", server.http.get("/metrics").text)
-    assert int(commits[1]) < 2 + 24, "no appends shared a commit"
+    assert count_commits() - commits_before < 24, "no appends shared a commit"
     server.stop()
 
     written, syncing, synced, acknowledged = set(), set(), set(), set()
