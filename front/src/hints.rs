@@ -23,15 +23,15 @@ pub enum Hint {
 pub fn of(Parts { method, uri, headers, .. }: &Parts) -> Hint {
     let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     match Protocol::of(method, uri.path()) {
-        Protocol::S2 if uri.path().ends_with("/records") => match method {
-            &Method::GET => Hint::Read,
+        Protocol::S2 if uri.path().ends_with("/records") => match *method {
+            Method::GET => Hint::Read,
             _ if text(CONTENT_TYPE.as_str())
                 .get(..4)
                 .is_some_and(|start| start.eq_ignore_ascii_case("s2s/")) =>
             {
                 Hint::AppendSession
             }
-            &Method::POST if !headers.contains_key(CONTENT_ENCODING) => Hint::Append,
+            Method::POST if !headers.contains_key(CONTENT_ENCODING) => Hint::Append,
             _ => Hint::Other,
         },
         Protocol::Aws => match text("x-amz-target").split_once('.') {
