@@ -1,13 +1,13 @@
 """`--max-memory`: past it callers wait or are asked to retry, and nobody can sit on what others need."""
 
-import asyncio
 import contextlib
 import json
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import h2.connection
+import h2.events
 import pytest
 from harness.processes import wait_until
 from harness.workload import BASIN, RECORDS, S2_HEADERS, append, create_stream, read_bodies
@@ -42,17 +42,42 @@ def test_a_burst_of_large_batches_is_written_or_asked_to_retry(launch):
     assert sorted(body[:3] for body in read_bodies(server)) == written
 
 
+def upload_on_one_connection(server, body, count):
+    """Sends appends whole over HTTP/2, a piece of each in turn, and gives their statuses.
+
+    httpx cannot do this: its uploads may sleep through the opening of their window.
+    """
+    client, statuses = h2.connection.H2Connection(), []
+    client.initiate_connection()
+    head = {":method": "POST", ":scheme": "http", ":authority": "localhost", ":path": RECORDS, **S2_HEADERS}
+    head |= {"content-type": "application/json", "content-length": str(len(body))}
+    unsent = {2 * n + 1: memoryview(body) for n in range(count)}
+    for stream in unsent:
+        client.send_headers(stream, list(head.items()))
+    with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
+        while True:
+            while ready := [stream for stream in unsent if client.local_flow_control_window(stream) > 0]:
+                for stream in ready:
+                    size = min(client.local_flow_control_window(stream), 16_384)
+                    rest = unsent.pop(stream)
+                    client.send_data(stream, bytes(rest[:size]), end_stream=len(rest) <= size)
+                    if len(rest) > size:
+                        unsent[stream] = rest[size:]
+            connection.sendall(client.data_to_send())
+            if not unsent and len(statuses) == count:
+                return statuses
+            received = connection.recv(65_536)
+            assert received, "the server closed the connection"
+            for event in client.receive_data(received):
+                assert not isinstance(event, h2.events.StreamReset), event
+                if isinstance(event, h2.events.ResponseReceived):
+                    statuses.append(int(dict(event.headers)[b":status"]))
+
+
 def test_uploads_that_share_a_connection_do_not_wait_for_each_other(launch):
     server = launch(flags=LEAST)
     create_stream(server)
-
-    async def burst():
-        options = {"http1": False, "http2": True, "trust_env": False, "timeout": 30}
-        async with httpx.AsyncClient(base_url=server.url, headers=S2_HEADERS, **options) as client:
-            batch = {"records": [{"body": MEGABYTE}]}
-            return await asyncio.gather(*(client.post(RECORDS, json=batch) for _ in range(40)))
-
-    statuses = [answer.status_code for answer in asyncio.run(burst())]
+    statuses = upload_on_one_connection(server, json.dumps({"records": [{"body": MEGABYTE}]}).encode(), 40)
     assert set(statuses) - {429, 503} == {200}
     assert len(read_bodies(server)) == statuses.count(200)
 
