@@ -1,35 +1,28 @@
 """A follower and a long poll that stay with a stream through faults, and the check of what they saw."""
 
 import json
-import threading
 import time
 
 import httpx
 
+from .threads import Repeating
 from .workload import RECORDS, S2_HEADERS, read_bodies
 
 
-class Followers:
+class Followers(Repeating):
     """They read until the `with` block ends, and each goes on from its last record when it is cut off."""
 
     def __init__(self, server):
         self.client = httpx.Client(base_url=server.url, headers=S2_HEADERS, timeout=60, trust_env=False)
         self.seen = {self.follow: [], self.poll: []}
-
-    def __enter__(self):
-        self.running = True
-        self.threads = [threading.Thread(target=self.repeat, args=pair) for pair in self.seen.items()]
-        for thread in self.threads:
-            thread.start()
-        return self
+        super().__init__(self.seen)
 
     def __exit__(self, *_):
-        self.running = False
-        for thread in self.threads:
-            thread.join()
+        super().__exit__()
         self.client.close()
 
-    def repeat(self, read, seen):
+    def repeat(self, read):
+        seen = self.seen[read]
         while self.running:
             try:
                 for batch in read({"seq_num": len(seen), "wait": 1}):

@@ -3,8 +3,9 @@
 import http.client
 import itertools
 import json
-import threading
 import time
+
+from .threads import Repeating
 
 BASIN = "workload"
 RECORDS = "/v1/streams/events/records"
@@ -35,7 +36,7 @@ def read_bodies(server):
             bodies.append(record["body"])
 
 
-class Workload:
+class Workload(Repeating):
     """Appends batches of two records and puts items, all different, until the `with` block ends."""
 
     def __init__(self, server, padding_bytes=100):
@@ -53,19 +54,7 @@ class Workload:
             BillingMode="PAY_PER_REQUEST",
             StreamSpecification={"StreamEnabled": True, "StreamViewType": "KEYS_ONLY"},
         )
-
-    def __enter__(self):
-        self.running = True
-        jobs = [self.append_batch] * 4 + [self.put_item] * 2
-        self.threads = [threading.Thread(target=self.repeat, args=[job]) for job in jobs]
-        for thread in self.threads:
-            thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self.running = False
-        for thread in self.threads:
-            thread.join()
+        super().__init__([self.append_batch] * 4 + [self.put_item] * 2)
 
     def repeat(self, job):
         connection = http.client.HTTPConnection("127.0.0.1", self.server.port, timeout=60)

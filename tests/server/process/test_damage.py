@@ -22,12 +22,18 @@ def entries_of(request):
     return entries
 
 
-def damage_a_chunk(server, entries):
-    """Gives two streams three records, each a chunk of its own, and flips a bit in the second of `hurt`."""
+def write_chunks(server):
+    """Gives the streams `hurt` and `whole` three records, each a chunk of its own."""
     basin = Basin(server, "damaged-basin", create_stream_on_append=True)
     for stream in ["hurt", "whole"]:
         for n in range(3):
             basin.append(stream, f"{stream}-{n}".ljust(4000, ".")).raise_for_status()
+    return basin
+
+
+def damage_a_chunk(server, entries):
+    """Flips a bit in the second record of `hurt`."""
+    basin = write_chunks(server)
     entries.flip_a_bit(b"c", b"hurt-1")
     return basin
 
@@ -49,10 +55,7 @@ def test_a_flipped_bit_is_never_served_and_all_else_goes_on(start_server, entrie
 
 def test_a_value_whose_type_has_changed_is_left_to_its_checksum(launch):
     server = launch()
-    basin = Basin(server, "damaged-basin", create_stream_on_append=True)
-    for stream in ["hurt", "whole"]:
-        for n in range(3):
-            basin.append(stream, f"{stream}-{n}".ljust(4000, ".")).raise_for_status()
+    basin = write_chunks(server)
     bodies = basin.bodies("whole")
     server.stop()
     [chunk] = [k for k, v in Entries(server.database).all().items() if k.startswith(b"c") and b"hurt-1" in v]
