@@ -11,7 +11,7 @@ pub struct Settings {
     pub region: String,
     /// The number of shards that a table's new stream gets.
     pub stream_shards: u32,
-    /// Origins that browsers may call from, or `*`.
+    /// Origins that browsers may call from, in lower case, or `*`. A host may start with `*.`.
     pub cors_origins: Vec<String>,
     /// The platform's cap on the time of one request.
     pub max_request_secs: Option<u32>,
@@ -98,9 +98,9 @@ impl Settings {
                 self.max_request_secs = (secs > 0).then_some(secs);
             }
             "cors_origins" => {
-                self.cors_origins = list(value);
-                let valid = self.cors_origins.iter().all(|origin| is_origin(origin));
-                require(valid, "`*`, or origins such as `https://app.example.com` with commas between")?;
+                self.cors_origins = list(value).iter().map(|text| origin(text)).collect::<Option<_>>().ok_or(
+                    "`*`, or origins such as `https://app.example.com` or `https://*.example.com` with commas between",
+                )?;
             }
             "locations" => {
                 self.locations = list(value);
@@ -127,8 +127,20 @@ fn is_word(text: &str, punctuation: &[u8]) -> bool {
         && text.bytes().all(|b| b.is_ascii_alphanumeric() || punctuation.contains(&b))
 }
 
-fn is_origin(text: &str) -> bool {
-    text == "*" || text.split_once("://").is_some_and(|(_, host)| !host.is_empty() && !host.contains('/'))
+/// The origin as a browser would send it. `None` for one that no browser would.
+fn origin(text: &str) -> Option<String> {
+    let text = text.to_ascii_lowercase();
+    let Some((scheme, authority)) = text.split_once("://") else { return (text == "*").then_some(text) };
+    let fixed = authority.strip_prefix("*.").unwrap_or(authority);
+    let is_valid = is_word(scheme, b"+-.")
+        && !fixed.is_empty()
+        && fixed.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.:[]".contains(&b));
+    let default_port = match scheme {
+        "http" => ":80",
+        "https" => ":443",
+        _ => "",
+    };
+    is_valid.then(|| text.strip_suffix(default_port).unwrap_or(&text).into())
 }
 
 #[cfg(test)]
@@ -146,6 +158,11 @@ mod tests {
             ("max_parked", "many"),
             ("count_reads_one_in", "0.5"),
             ("cors_origins", "https://example.com/"),
+            ("cors_origins", "*.example.com"),
+            ("cors_origins", "https://*"),
+            ("cors_origins", "https://*example.com"),
+            ("cors_origins", "https://app.*.com"),
+            ("cors_origins", "\"https://example.com\""),
             ("locations", "a,,b"),
             ("root_token", "two words"),
         ] {

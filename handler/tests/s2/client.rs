@@ -91,6 +91,12 @@ impl Server {
         batch["records"].as_array().unwrap().iter().map(|record| record[member].as_u64().unwrap()).collect()
     }
 
+    /// Issues an access token, and returns its secret.
+    #[track_caller]
+    pub fn issue(&self, token: Value) -> String {
+        self.call("POST /access-tokens", token).expect(201)["access_token"].as_str().unwrap().into()
+    }
+
     /// All the values in the store, end to end.
     pub fn stored(&self) -> Vec<u8> {
         let entries = self.0.store.scan(&Range::new([], [u8::MAX]).first(u32::MAX)).unwrap();

@@ -2,6 +2,7 @@
 
 mod append;
 mod apply;
+mod browsers;
 mod client;
 mod delete_on_empty;
 mod encodings;

@@ -14,9 +14,13 @@ pub fn token_of(request: &Request) -> Option<&str> {
 
 /// Whether the request may do everything: it bears the root token, or there is none.
 pub fn is_root(settings: &Settings, request: &Request) -> bool {
+    settings.root_token.is_none() || token_of(request).is_some_and(|token| is_root_token(settings, token))
+}
+
+pub fn is_root_token(settings: &Settings, token: &str) -> bool {
     // Digests are compared, so that the time taken does not depend on the length either.
-    let same = |a: &str, b: &str| Sha256::digest(a).as_slice().ct_eq(Sha256::digest(b).as_slice()).into();
-    settings.root_token.as_ref().is_none_or(|root| token_of(request).is_some_and(|token| same(token, root)))
+    let is_same = |root| Sha256::digest(root).as_slice().ct_eq(Sha256::digest(token).as_slice()).into();
+    settings.root_token.as_ref().is_some_and(is_same)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 
 use super::access::Caller;
+use super::browser::InQuery;
 use super::wire::cipher::KeyText;
 use super::wire::compression::Codec;
 use super::wire::config::PartialConfig;
@@ -22,6 +23,7 @@ pub struct Call<'a> {
     pub request: &'a Request,
     pub caller: Caller,
     pub segments: Segments<'a>,
+    pub in_query: InQuery,
 }
 
 /// The segments of a path that stand for names, still percent-encoded.
@@ -98,14 +100,15 @@ impl<'a> Call<'a> {
         Query::parse(&self.request.query)
     }
 
-    /// The basin in the path, else in `s2-basin`, else in the host name. It is in the caller's scope.
+    /// The basin in the path, else in `s2-basin`, a read's query or the host name. It is in the caller's scope.
     pub fn basin(&self) -> Result<BasinName> {
-        let basin = match self.segments.basin {
-            Some(segment) => decode(segment)?.try_into().map_err(bad_path)?,
-            None => self
-                .header("s2-basin", |name| name.to_owned().try_into())?
-                .or_else(|| basin_of_host(&self.request.authority))
-                .ok_or_else(|| Code::BadHeader.with("Missing header `s2-basin`"))?,
+        let basin = if let Some(segment) = self.segments.basin {
+            decode(segment)?.try_into().map_err(bad_path)?
+        } else if let Some(basin) = self.header("s2-basin", |name| name.to_owned().try_into())? {
+            basin
+        } else {
+            let basin = self.in_query.basin()?.or_else(|| basin_of_host(&self.request.authority));
+            basin.ok_or_else(|| Code::BadHeader.with("Missing header `s2-basin`"))?
         };
         self.caller.basin(basin)
     }

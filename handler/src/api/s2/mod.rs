@@ -1,6 +1,7 @@
 //! The S2 API. `routes` lists its operations; each parses its `Call`, decides, commits and answers.
 
 mod access;
+mod browser;
 mod call;
 pub mod control;
 mod counters;
@@ -22,11 +23,13 @@ pub fn begin(env: &Env, request: &Request, body: &mut dyn Body) -> Begun {
 }
 
 fn try_begin(env: &Env, request: &Request, body: &mut dyn Body) -> wire::error::Result<Begun> {
-    let caller = access::Caller::authenticate(env, request)?;
-    let (route, segments) = routes::find(request)?;
+    let found = routes::find(request);
+    let in_query = browser::InQuery::parse(request, found.as_ref().ok().map(|(route, _)| route.op))?;
+    let caller = access::Caller::authenticate(env, request, in_query.access_token.as_deref())?;
+    let (route, segments) = found?;
     caller.require_route(route.op)?;
     counters::request(env, route.op);
-    let call = call::Call { env, request, caller, segments };
+    let call = call::Call { env, request, caller, segments, in_query };
     match route.run {
         Run::Answer(answer) => answer(call, body).map(Begun::from),
         Run::Begin(begin) => begin(call, body),

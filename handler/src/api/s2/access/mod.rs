@@ -46,12 +46,23 @@ impl Caller {
     }
 
     /// A token is found by the digest of its secret, so the time that takes says nothing of any secret.
-    pub fn authenticate(env: &Env, request: &Request) -> Result<Self> {
+    pub fn authenticate(env: &Env, request: &Request, in_query: Option<&str>) -> Result<Self> {
         if bearer::is_root(env.settings, request) {
             return Ok(Self::with(None));
         }
-        let secret = bearer::token_of(request)
-            .ok_or_else(|| Code::Authn.with("send an access token, as `Authorization: Bearer <token>`"))?;
+        let secret = match (bearer::token_of(request), in_query) {
+            (None, Some(secret)) if bearer::is_root_token(env.settings, secret) => {
+                let message =
+                    "the root token is never accepted in a query; issue an access token for this read";
+                return Err(Code::Authn.with(message));
+            }
+            (Some(secret), _) | (None, Some(secret)) => secret,
+            (None, None) => {
+                let message = "send an access token, as `Authorization: Bearer <token>`; only a read of records \
+                               may have it in the query, as `access_token`";
+                return Err(Code::Authn.with(message));
+            }
+        };
         Ok(Self::with(Some(find_valid(env, &digest(secret))?)))
     }
 

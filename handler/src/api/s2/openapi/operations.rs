@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::parameters;
+use super::parameters::{self, BASIN_IN_QUERY};
 use super::schemas::{array, named};
 use crate::api::s2::access::Op;
 use crate::api::s2::control::metrics;
@@ -44,7 +44,7 @@ fn details(operation: Operation, op: Op, is_ensure: bool) -> Operation {
             .does("Read a batch, or follow the stream")
             .takes(RECORDS)
             .takes(&["seq_num", "timestamp", "tail_offset", "clamp", "count", "bytes", "until", "wait"])
-            .takes(&["last-event-id"])
+            .takes(&["last-event-id", BASIN_IN_QUERY, "access_token"])
             .gives(200, "The records.", named("ReadBatch"))
             .gives(416, "The start is beyond the tail, or at it and the read may not wait.", named("Tail"))
             .also("/responses/200", &[proto::CONTENT_TYPE, "text/event-stream", frame::CONTENT_TYPE]),

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 use super::schemas::{choice, named, of_type, unsigned};
 use crate::app::testing::SetClock;
 
+/// The key of the `basin` in a query, since that in a path has its name.
+pub const BASIN_IN_QUERY: &str = "basin-in-query";
+
 pub fn all() -> Value {
     let (text, now_secs) = (|| of_type("string"), SetClock::START_MS / 1000);
     let config = "What to create the stream with, if this request creates it: a `StreamConfig` as JSON, layered \
@@ -38,6 +41,8 @@ pub fn all() -> Value {
         ("header", "s2-encryption-key", text(), "For a stream with a cipher: 32 bytes, in base64."),
         ("header", "s2-request-token", text(), "Up to 36 bytes, by which a retry is known."),
         ("header", "last-event-id", text(), "For SSE: the id of the last event received, to resume after."),
+        ("query", "basin", named("BasinName"), "The basin, for a client that cannot send `s2-basin`."),
+        ("query", "access_token", text(), "For a client that cannot send headers. Never the root token."),
         ("query", "prefix", text(), "Only names that start with this."),
         ("query", "start_after", text(), "Only names after this, in byte order."),
         ("query", "limit", unsigned(), "The size of the page. Absent, 0 or above 1000 means 1000."),
@@ -68,7 +73,7 @@ pub fn all() -> Value {
             if !example.is_null() {
                 parameter["example"] = example;
             }
-            (name, parameter)
+            (if (place, name) == ("query", "basin") { BASIN_IN_QUERY } else { name }, parameter)
         });
     parameters.collect()
 }

@@ -82,6 +82,12 @@ impl<'a> Cursor<'a> {
         self.place.next_seq_num >= self.tail().seq_num
     }
 
+    /// Where a page that has had no batch must resume. Else it would start at a later tail, and miss records.
+    pub fn unmarked_start(&self) -> Option<u64> {
+        let Plan { is_from_page, delivered, .. } = &self.place.plan;
+        (*is_from_page && delivered.records == 0).then_some(self.place.next_seq_num)
+    }
+
     pub fn is_finished(&self) -> bool {
         self.is_finished
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::amount::Amount;
+use super::plan::START_ID;
 use crate::api::s2::wire::error::{Error, Result};
 use crate::api::s2::wire::frame;
 use crate::api::s2::wire::json::{self, Format};
@@ -116,10 +117,16 @@ impl Encoding {
         }
     }
 
-    /// Only a session has these.
-    pub fn put_heartbeat(self, out: &mut Vec<u8>, now_ms: u64, tail: Position) {
+    /// Only a session has these. With `resume_at`, an event gets the id that leads to that record.
+    pub fn put_heartbeat(self, out: &mut Vec<u8>, now_ms: u64, tail: Position, resume_at: Option<u64>) {
         if let Self::Events(_) = self {
-            json::put_number(out, "event: ping\ndata: {\"timestamp\":", now_ms);
+            out.extend_from_slice(b"event: ping\n");
+            match resume_at {
+                Some(0) => out.extend(format!("id: {START_ID}\n").bytes()),
+                Some(seq_num) => out.extend(format!("id: {},0,0\n", seq_num - 1).bytes()),
+                None => {}
+            }
+            json::put_number(out, r#"data: {"timestamp":"#, now_ms);
             json::put_position(out, r#","tail":"#, tail);
             out.extend_from_slice(b"}\n\n");
         } else {

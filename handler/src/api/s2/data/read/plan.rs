@@ -8,6 +8,8 @@ use crate::api::s2::call::Call;
 use crate::api::s2::wire::error::{Code, Result};
 
 const MAX_UNARY_WAIT_SECS: u32 = 60;
+/// The id of an event that comes before record 0.
+pub const START_ID: &str = "start";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Start {
@@ -29,6 +31,8 @@ pub struct Plan {
     pub may_follow: bool,
     /// How long the read stays idle at the tail. `u64::MAX` is for good.
     pub wait_ms: u64,
+    /// The read is a page's, whose `EventSource` reconnects by itself with the last id that it has seen.
+    pub is_from_page: bool,
 }
 
 impl Plan {
@@ -71,11 +75,15 @@ impl Plan {
             until,
             may_follow: is_endless || wait_ms > 0,
             wait_ms,
+            is_from_page: call.in_query.is_used(),
         })
     }
 }
 
 fn last_event_id(value: &str) -> Result<(Start, Amount), String> {
+    if value == START_ID {
+        return Ok((Start::SeqNum(0), Amount::default()));
+    }
     let numbers: Vec<_> = value.splitn(3, ',').map(|number| number.trim().parse::<u64>()).collect();
     match numbers[..] {
         [Ok(seq_num), Ok(records), Ok(bytes)] => {

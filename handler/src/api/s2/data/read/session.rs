@@ -41,7 +41,7 @@ pub fn advance(
         timers.give_up_at_ms = None;
     }
     if cursor.is_at_tail() && timers.heartbeat_at_ms.is_none_or(|due_ms| !has_batch && due_ms <= at_ms) {
-        cursor.place.encoding.put_heartbeat(out, now_ms, cursor.tail());
+        cursor.place.encoding.put_heartbeat(out, now_ms, cursor.tail(), cursor.unmarked_start());
     }
     if !out.is_empty() && (cursor.is_at_tail() || timers.heartbeat_at_ms.is_some()) {
         timers.heartbeat_at_ms = Some(at_ms + limits::HEARTBEAT_MS);
