@@ -4,6 +4,7 @@
 //! tests; it is not a stable interface.
 
 pub mod copy;
+pub mod http_client;
 pub mod limits;
 mod metrics;
 mod progress;
