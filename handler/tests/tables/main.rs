@@ -3,6 +3,7 @@
 mod batches;
 mod client;
 mod conditions;
+mod control;
 mod definitions;
 mod indexes;
 mod items;

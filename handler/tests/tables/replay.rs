@@ -118,7 +118,7 @@ impl Writer<'_> {
             (0..self.random.below(12)).for_each(|_| self.step());
             self.call(
                 "UpdateTable",
-                json!({"AttributeDefinitions": attributes("v:S"), "GlobalSecondaryIndexUpdates": [update]}),
+                json!({"AttributeDefinitions": attributes("v:S sk:N"), "GlobalSecondaryIndexUpdates": [update]}),
             );
         }
     }

@@ -109,8 +109,8 @@ def test_errors_reach_the_client_with_their_members(db, name):
     with pytest.raises(db.exceptions.TransactionCanceledException, match="ConditionalCheckFailed") as failed:
         db.transact_write_items(TransactItems=[{"Put": put}])
     assert failed.value.response["CancellationReasons"][0]["Item"] == put["Item"]
-    with pytest.raises(ClientError, match="does not support the operation ExecuteStatement"):
-        db.execute_statement(Statement=f'SELECT * FROM "{name}"')
+    with pytest.raises(ClientError, match="does not support the operation CreateBackup"):
+        db.create_backup(TableName=name, BackupName="nightly")
 
 
 @pytest.mark.once_per_host
@@ -197,7 +197,10 @@ def test_a_new_index_becomes_active_with_no_call_to_the_sweep(table):
         for number in range(300):
             batch.put_item(Item={"pk": str(number), "sk": number, "owner": f"worker-{number % 2}"})
     table.update(
-        AttributeDefinitions=[{"AttributeName": "owner", "AttributeType": "S"}],
+        AttributeDefinitions=[
+            {"AttributeName": "owner", "AttributeType": "S"},
+            {"AttributeName": "sk", "AttributeType": "N"},
+        ],
         GlobalSecondaryIndexUpdates=[{"Create": index("by-owner", "owner", "sk")}],
     )
 

@@ -9,6 +9,7 @@ use super::error::Error;
 /// How many broken constraints one error lists, and how much of a value it quotes.
 const MAX_CLAUSES: usize = 10;
 const MAX_QUOTED_CHARS: usize = 1100;
+const MAX_QUOTED_ELEMENTS: usize = 101;
 
 /// Gathers the constraints that a request breaks, in the order of checking, to report them together.
 ///
@@ -44,6 +45,13 @@ impl Constraints {
         let checked = check(self);
         self.within = outer;
         checked
+    }
+
+    /// Checks a member that the service names without its path.
+    pub fn at_top(&mut self, check: impl FnOnce(&mut Self)) {
+        let path = std::mem::take(&mut self.within);
+        check(self);
+        self.within = path;
     }
 
     /// Checks the members of each element of a list.
@@ -96,6 +104,22 @@ impl Constraints {
     pub fn count(&mut self, member: &str, len: Option<usize>, range: RangeInclusive<usize>) {
         if let Some(rule) = len.and_then(|len| broken_bound(len, range)) {
             self.fail(member, if len == Some(0) { "'[]' " } else { "" }, format_args!("have length {rule}"));
+        }
+    }
+
+    /// As `count`, for a list whose elements the error shows.
+    pub fn count_showing<T>(
+        &mut self,
+        member: &str,
+        list: Option<&[T]>,
+        range: RangeInclusive<usize>,
+        show: impl Fn(&T) -> String,
+    ) {
+        if let Some(list) = list
+            && let Some(rule) = broken_bound(list.len(), range)
+        {
+            let shown: Vec<String> = list.iter().take(MAX_QUOTED_ELEMENTS).map(show).collect();
+            self.fail_quoting(member, format!("[{}]", shown.join(", ")), format_args!("have length {rule}"));
         }
     }
 

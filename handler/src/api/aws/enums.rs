@@ -15,6 +15,17 @@ pub trait Choice: Copy + 'static {
 /// An unknown name does not stop the parse, since it is reported together with the other broken constraints.
 pub struct Named<T>(pub(super) Result<T, String>);
 
+impl<T: Choice> Named<T> {
+    /// The value, for a member that has an error of its own when it names none.
+    pub fn known(self) -> Option<T> {
+        self.0.ok()
+    }
+
+    pub fn text(&self) -> &str {
+        self.0.as_ref().map_or_else(String::as_str, |choice| choice.name())
+    }
+}
+
 impl<T: Choice> From<String> for Named<T> {
     fn from(text: String) -> Self {
         Self(T::ALL.iter().copied().find(|choice| choice.name() == text).ok_or(text))

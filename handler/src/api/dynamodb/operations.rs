@@ -3,7 +3,8 @@
 use self::Access::{Admin, Read, Write};
 use super::streams::{describe_stream, get_records, get_shard_iterator, list_streams};
 use super::tables::control::{
-    create_table, delete_table, describe_table, list_tables, tags, ttl, update_table,
+    absent, account, continuous_backups, create_table, delete_table, describe_table, insights, list_tables,
+    tags, ttl, update_table,
 };
 use super::tables::data::{batch, items, query_and_scan, transact};
 use super::tables::wire::value_count;
@@ -37,6 +38,27 @@ const OPERATIONS: &[Operation] = &[
     tables("UpdateTimeToLive", Admin, TABLE_DEFINITION_VALUES, ttl::update),
     tables("TagResource", Admin, TABLE_DEFINITION_VALUES, tags::tag),
     tables("UntagResource", Admin, TABLE_DEFINITION_VALUES, tags::untag),
+    tables("UpdateContinuousBackups", Admin, TABLE_DEFINITION_VALUES, continuous_backups::update),
+    tables("DescribeContinuousBackups", Read, TABLE_DEFINITION_VALUES, continuous_backups::describe),
+    tables("UpdateContributorInsights", Admin, TABLE_DEFINITION_VALUES, insights::update),
+    tables("DescribeContributorInsights", Read, TABLE_DEFINITION_VALUES, insights::describe),
+    tables("ListContributorInsights", Read, TABLE_DEFINITION_VALUES, insights::list),
+    tables("DescribeLimits", Read, TABLE_DEFINITION_VALUES, account::limits),
+
+    tables("ListBackups", Read, TABLE_DEFINITION_VALUES, absent::list_backups),
+    tables("ListBulkOperations", Read, TABLE_DEFINITION_VALUES, absent::list_bulk_operations),
+    tables("ListExports", Read, TABLE_DEFINITION_VALUES, absent::list_exports),
+    tables("ListGlobalTables", Read, TABLE_DEFINITION_VALUES, absent::list_global_tables),
+    tables("ListImports", Read, TABLE_DEFINITION_VALUES, absent::list_imports),
+    tables("DescribeBackup", Read, TABLE_DEFINITION_VALUES, absent::describe_backup),
+    tables("DescribeBulkOperation", Read, TABLE_DEFINITION_VALUES, absent::describe_bulk_operation),
+    tables("DescribeExport", Read, TABLE_DEFINITION_VALUES, absent::describe_export),
+    tables("DescribeGlobalTable", Read, TABLE_DEFINITION_VALUES, absent::describe_global_table),
+    tables("DescribeGlobalTableSettings", Read, TABLE_DEFINITION_VALUES, absent::describe_global_table),
+    tables("DescribeImport", Read, TABLE_DEFINITION_VALUES, absent::describe_import),
+    tables("DescribeKinesisStreamingDestination", Read, TABLE_DEFINITION_VALUES, absent::describe_kinesis),
+    tables("DescribeTableReplicaAutoScaling", Read, TABLE_DEFINITION_VALUES, absent::describe_auto_scaling),
+    tables("GetResourcePolicy", Read, TABLE_DEFINITION_VALUES, absent::get_resource_policy),
 
     streams("GetRecords", Read, get_records::call),
     streams("GetShardIterator", Read, get_shard_iterator::call),
@@ -45,18 +67,11 @@ const OPERATIONS: &[Operation] = &[
 
     refused("BatchExecuteStatement"), refused("CancelBulkOperation"), refused("CreateBackup"),
     refused("CreateGlobalTable"), refused("DeleteBackup"), refused("DeleteResourcePolicy"),
-    refused("DescribeBackup"), refused("DescribeBulkOperation"), refused("DescribeContinuousBackups"),
-    refused("DescribeContributorInsights"), refused("DescribeEndpoints"), refused("DescribeExport"),
-    refused("DescribeGlobalTable"), refused("DescribeGlobalTableSettings"), refused("DescribeImport"),
-    refused("DescribeKinesisStreamingDestination"), refused("DescribeLimits"),
-    refused("DescribeTableReplicaAutoScaling"), refused("DisableKinesisStreamingDestination"),
+    refused("DescribeEndpoints"), refused("DisableKinesisStreamingDestination"),
     refused("EnableKinesisStreamingDestination"), refused("ExecuteStatement"), refused("ExecuteTransaction"),
-    refused("ExportTableToPointInTime"), refused("GetResourcePolicy"), refused("ImportTable"),
-    refused("ListBackups"), refused("ListBulkOperations"), refused("ListContributorInsights"),
-    refused("ListExports"), refused("ListGlobalTables"), refused("ListImports"), refused("PutResourcePolicy"),
+    refused("ExportTableToPointInTime"), refused("ImportTable"), refused("PutResourcePolicy"),
     refused("RestoreTableFromBackup"), refused("RestoreTableToPointInTime"), refused("SearchVectors"),
-    refused("StartBulkPutItems"), refused("UpdateContinuousBackups"), refused("UpdateContributorInsights"),
-    refused("UpdateGlobalTable"), refused("UpdateGlobalTableSettings"),
+    refused("StartBulkPutItems"), refused("UpdateGlobalTable"), refused("UpdateGlobalTableSettings"),
     refused("UpdateKinesisStreamingDestination"), refused("UpdateTableReplicaAutoScaling"),
 ];
 
@@ -174,6 +189,15 @@ mod tests {
             }
             "UpdateTimeToLive" => ("TimeToLiveSpecification", json!({"Enabled": true, "AttributeName": "a"})),
             "TagResource" => ("Tags", json!([{"Key": "new", "Value": ""}])),
+            "UpdateContinuousBackups" => {
+                ("PointInTimeRecoverySpecification", json!({"PointInTimeRecoveryEnabled": true}))
+            }
+            "UpdateContributorInsights" => ("ContributorInsightsAction", json!("ENABLE")),
+            "DescribeGlobalTable" | "DescribeGlobalTableSettings" => ("GlobalTableName", json!("things")),
+            "DescribeBackup" => ("BackupArn", table["TableArn"].clone()),
+            "DescribeBulkOperation" => ("BulkOperationArn", table["TableArn"].clone()),
+            "DescribeExport" => ("ExportArn", table["TableArn"].clone()),
+            "DescribeImport" => ("ImportArn", table["TableArn"].clone()),
             "UntagResource" => ("TagKeys", json!(["old"])),
             _ => ("Item", new_key),
         };
@@ -183,7 +207,10 @@ mod tests {
 
     #[test]
     fn an_operation_changes_what_its_access_says_and_no_more() {
-        for Operation { name, access, .. } in
+        // These are about what cannot exist here, so they never succeed.
+        let find_nothing = "DescribeBackup DescribeBulkOperation DescribeExport DescribeGlobalTable \
+            DescribeGlobalTableSettings DescribeImport DescribeTableReplicaAutoScaling GetResourcePolicy";
+        for operation @ Operation { name, access, .. } in
             OPERATIONS.iter().filter(|operation| operation.handler.is_some())
         {
             let (server, body) = server_and_body(name);
@@ -196,7 +223,12 @@ mod tests {
                 (all.clone(), all.into_iter().filter(|(key, _)| defines(key)).collect::<Vec<_>>())
             };
             let before = stored();
-            call(&server, name, &body);
+            match operation.call(&server.env(), body.to_string().as_bytes()) {
+                Err(error) if find_nothing.split(' ').any(|other| other == *name) => {
+                    assert!(error.class().code().ends_with("NotFoundException"), "{name}: {error}");
+                }
+                outcome => assert_eq!(outcome.err(), None, "{name}"),
+            }
             let needed = match stored() {
                 after if after == before => Read,
                 after if after.1 == before.1 => Write,

@@ -1,26 +1,21 @@
-//! The parts of CreateTable and UpdateTable that define keys, indexes, streams and capacity.
+//! The parts of CreateTable and UpdateTable that define attributes, indexes, streams and the table's class.
 
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
+use super::capacity::{self, Capacity, Owner};
+use super::listed_key::{self, KeyElement, ListedKey};
 use crate::api::aws::{Choice, Constraints, Error, Named, choice};
-use crate::api::dynamodb::tables::stored::key_schema::{Attribute, KeySchema, ScalarType};
+use crate::api::dynamodb::tables::stored::echoed::TableClass;
+use crate::api::dynamodb::tables::stored::key_schema::{Attribute, ScalarType};
 use crate::api::dynamodb::tables::stored::table::{Index, Projected, Table};
-use crate::api::dynamodb::tables::stored::throughput::{OnDemand, ProvisionedUnits, Throughput, Warm};
-use crate::api::dynamodb::tables::wire::input::refuse_unsupported;
-use crate::catalog::changes::{KeyType, ViewType};
+use crate::api::dynamodb::tables::stored::throughput::Throughput;
+use crate::catalog::changes::ViewType;
 
 pub const MAX_GLOBAL_INDEXES: usize = 20;
 pub const MAX_LOCAL_INDEXES: usize = 5;
 const MAX_INCLUDED_ATTRIBUTES: usize = 100;
-
-choice! {
-    pub enum BillingMode {
-        Provisioned = "PROVISIONED",
-        PayPerRequest = "PAY_PER_REQUEST",
-    }
-}
 
 choice! {
     pub enum ProjectionType {
@@ -30,19 +25,8 @@ choice! {
     }
 }
 
-impl Choice for KeyType {
-    const ALL: &[Self] = &[Self::Hash, Self::Range];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Hash => "HASH",
-            Self::Range => "RANGE",
-        }
-    }
-}
-
 impl Choice for ViewType {
-    const ALL: &[Self] = &Self::ALL;
+    const ALL: &[Self] = &[Self::OldImage, Self::KeysOnly, Self::NewAndOldImages, Self::NewImage];
 
     fn name(self) -> &'static str {
         self.as_str()
@@ -54,13 +38,6 @@ impl Choice for ViewType {
 pub struct AttributeDefinition {
     attribute_name: Option<String>,
     attribute_type: Option<Named<ScalarType>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct KeyElement {
-    attribute_name: Option<String>,
-    key_type: Option<Named<KeyType>>,
 }
 
 #[derive(Deserialize)]
@@ -87,58 +64,6 @@ pub struct StreamSpecification {
     stream_view_type: Option<Named<ViewType>>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct SseSpecification {
-    pub enabled: Option<bool>,
-}
-
-/// The capacity settings of a table or an index, as a request gives them.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Capacity {
-    provisioned_throughput: Option<Provisioned>,
-    on_demand_throughput: Option<OnDemand>,
-    warm_throughput: Option<Warm>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Provisioned {
-    read_capacity_units: Option<i64>,
-    write_capacity_units: Option<i64>,
-}
-
-impl Capacity {
-    pub fn check(self, checks: &mut Constraints) -> Throughput {
-        let (on_demand, warm) =
-            (self.on_demand_throughput.unwrap_or_default(), self.warm_throughput.unwrap_or_default());
-        // -1 lifts a maximum.
-        let maximum = |units: Option<i64>| units.filter(|units| *units != -1);
-        for (member, units) in [
-            ("onDemandThroughput.maxReadRequestUnits", maximum(on_demand.max_read_request_units)),
-            ("onDemandThroughput.maxWriteRequestUnits", maximum(on_demand.max_write_request_units)),
-            ("warmThroughput.readUnitsPerSecond", warm.read_units_per_second),
-            ("warmThroughput.writeUnitsPerSecond", warm.write_units_per_second),
-        ] {
-            checks.number(member, units, 1..=i64::MAX);
-        }
-        let mut units = |member, units| {
-            checks.number(member, units, 1..=i64::MAX);
-            checks.required(member, units)
-        };
-        let provisioned_throughput = self.provisioned_throughput.map(|given| ProvisionedUnits {
-            write_capacity_units: units(
-                "provisionedThroughput.writeCapacityUnits",
-                given.write_capacity_units,
-            ),
-            read_capacity_units: units("provisionedThroughput.readCapacityUnits", given.read_capacity_units),
-        });
-        let Self { on_demand_throughput, warm_throughput, .. } = self;
-        Throughput { provisioned_throughput, on_demand_throughput, warm_throughput }
-    }
-}
-
 impl StreamSpecification {
     /// Whether the stream is to be enabled, and the view type if one is given.
     pub fn check(self, checks: &mut Constraints) -> (bool, Option<ViewType>) {
@@ -154,62 +79,14 @@ pub fn attributes(checks: &mut Constraints, definitions: Vec<AttributeDefinition
     })
 }
 
-/// A key as a request lists it: each attribute's name and role.
-pub struct ListedKey(Vec<(String, KeyType)>);
-
-impl ListedKey {
-    pub fn check(checks: &mut Constraints, elements: Option<Vec<KeyElement>>, max_len: usize) -> Self {
-        let elements = checks.list("keySchema", elements, 1..=max_len);
-        Self(checks.each("keySchema", elements, |checks, element| {
-            let role = checks.required_choice("keyType", element.key_type);
-            (checks.text("attributeName", element.attribute_name, 1..=255), role)
-        }))
-    }
-
-    pub fn resolve(&self, defined: &[Attribute]) -> Result<KeySchema, Error> {
-        let (partition, sort) = match &self.0[..] {
-            [(partition, KeyType::Hash)] => (partition, None),
-            [(partition, KeyType::Hash), (sort, KeyType::Range)] => (partition, Some(sort)),
-            [(_, KeyType::Hash), ..] => {
-                return Err(Error::validation(
-                    "Invalid KeySchema: The second KeySchemaElement is not a RANGE key type",
-                ));
-            }
-            _ => {
-                return Err(Error::validation(
-                    "Invalid KeySchema: The first KeySchemaElement is not a HASH key type",
-                ));
-            }
-        };
-        if sort == Some(partition) {
-            return Err(Error::validation(
-                "Both the Hash Key and the Range Key element in the KeySchema have the same name",
-            ));
-        }
-        let find = |name: &String| {
-            defined.iter().find(|attribute| attribute.name == *name).cloned().ok_or_else(|| {
-                let keys: Vec<&str> = self.0.iter().map(|(name, _)| name.as_str()).collect();
-                let defined: Vec<&str> = defined.iter().map(|attribute| attribute.name.as_str()).collect();
-                Error::invalid_parameter(format!(
-                    "Some index key attributes are not defined in AttributeDefinitions. Keys: [{}], \
-                     AttributeDefinitions: [{}]",
-                    keys.join(", "),
-                    defined.join(", ")
-                ))
-            })
-        };
-        Ok(KeySchema { partition: find(partition)?, sort: sort.map(find).transpose()? })
-    }
-}
-
 /// An index whose definition meets the model's constraints.
 pub struct NewIndex {
-    name: String,
-    local: bool,
-    key: ListedKey,
+    pub name: String,
+    pub local: bool,
+    pub key: ListedKey,
     projection_type: Option<ProjectionType>,
     non_key_attributes: Option<Vec<String>>,
-    capacity: Throughput,
+    pub capacity: Throughput,
 }
 
 impl IndexDefinition {
@@ -228,7 +105,7 @@ impl IndexDefinition {
         NewIndex {
             name: checks.required_name("indexName", self.index_name),
             local,
-            key: ListedKey::check(checks, self.key_schema, if local { 2 } else { 8 }),
+            key: ListedKey::check(checks, self.key_schema, !local),
             projection_type,
             non_key_attributes: projection.non_key_attributes,
             capacity: if local { Throughput::default() } else { capacity },
@@ -240,16 +117,18 @@ impl NewIndex {
     /// Adds the index to a table whose `attributes` define its key.
     pub fn add_to(&self, table: &mut Table, id: u64, backfilling: bool) -> Result<(), Error> {
         let (name, refuse) = (&self.name, |why: String| Err(Error::invalid_parameter(why)));
-        let is_composite =
-            !self.local && matches!(self.key.0[..], [(_, KeyType::Hash), (_, KeyType::Hash)] | [_, _, _, ..]);
-        refuse_unsupported(&[("index keys with several partition or sort attributes", is_composite)])?;
         let key = self.key.resolve(&table.attributes)?;
         if self.local {
-            check_local(name, &key, &table.key).map_err(Error::invalid_parameter)?;
+            listed_key::check_local(name, &key, &table.key).map_err(Error::invalid_parameter)?;
+        } else {
+            capacity::check_new(Owner::Index(name), &self.capacity, table.on_demand)?;
         }
         let projected = match (self.projection_type, &self.non_key_attributes) {
             (None, _) => return refuse("Unknown ProjectionType: null".into()),
-            (Some(ProjectionType::Include), Some(names)) => Projected::Include(names.clone()),
+            (Some(ProjectionType::Include), Some(names)) => match repeated(names) {
+                Some(name) => return refuse(format!("Duplicate element in NonKeyAttributes: {name}")),
+                None => Projected::Include(names.clone()),
+            },
             (Some(ProjectionType::Include), None) => {
                 return refuse("ProjectionType is INCLUDE, but NonKeyAttributes is not specified".into());
             }
@@ -263,24 +142,17 @@ impl NewIndex {
             return refuse(format!("Duplicate index name: {name}"));
         }
         let Self { local, capacity, .. } = *self;
-        table.indexes.push(Index { id, name: name.clone(), local, key, projected, backfilling, capacity });
+        table.indexes.push(Index {
+            id,
+            name: name.clone(),
+            local,
+            key,
+            projected,
+            backfilling,
+            capacity,
+            insights: None,
+        });
         check_index_counts(table).map_err(Error::invalid_parameter)
-    }
-}
-
-fn check_local(name: &str, key: &KeySchema, table_key: &KeySchema) -> Result<(), String> {
-    if table_key.sort.is_none() {
-        Err("Table KeySchema does not have a range key, which is required when specifying a LocalSecondaryIndex".into())
-    } else if key.sort.is_none() {
-        Err(format!("Index KeySchema does not have a range key for index: {name}"))
-    } else if key.partition != table_key.partition {
-        Err(format!(
-            "Index KeySchema does not have the same leading hash key as table KeySchema for index: {name}. index \
-             hash key: {}, table hash key: {}",
-            key.partition.name, table_key.partition.name
-        ))
-    } else {
-        Ok(())
     }
 }
 
@@ -302,31 +174,22 @@ fn check_index_counts(table: &Table) -> Result<(), String> {
 }
 
 pub fn check_distinct(attributes: &[Attribute]) -> Result<(), Error> {
-    let mut seen = BTreeSet::new();
-    match attributes.iter().all(|attribute| seen.insert(&attribute.name)) {
-        true => Ok(()),
-        false => Err(Error::validation("Cannot have two attributes with the same name")),
-    }
+    repeated(attributes.iter().map(|attribute| &attribute.name))
+        .map_or(Ok(()), |name| Err(Error::validation(format!("Attribute Name is duplicated: {name}"))))
 }
 
-/// Checks that the table and its global indexes have provisioned throughput exactly if it is billed so.
-pub fn check_billing(table: &Table) -> Result<(), Error> {
-    let refuse = |why: &str| Err(Error::invalid_parameter(why));
-    let is_wrong = |capacity: &Throughput| capacity.provisioned_throughput.is_some() == table.on_demand;
-    let index = table.indexes.iter().find(|index| !index.local && is_wrong(&index.capacity));
-    match (is_wrong(&table.capacity), index, table.on_demand) {
-        (false, None, _) => Ok(()),
-        (true, _, true) => refuse(
-            "Neither ReadCapacityUnits nor WriteCapacityUnits can be specified when BillingMode is PAY_PER_REQUEST",
-        ),
-        (true, _, false) => refuse(
-            "ReadCapacityUnits and WriteCapacityUnits must both be specified when BillingMode is PROVISIONED",
-        ),
-        (false, Some(Index { name, .. }), true) => refuse(&format!(
-            "ProvisionedThroughput should not be specified for index: {name} when BillingMode is PAY_PER_REQUEST"
-        )),
-        (false, Some(Index { name, .. }), false) => {
-            refuse(&format!("ProvisionedThroughput must be specified for index: {name}"))
-        }
-    }
+/// The first name that comes a second time.
+pub fn repeated<'a>(names: impl IntoIterator<Item = &'a String>) -> Option<&'a String> {
+    let mut seen = BTreeSet::new();
+    names.into_iter().find(|name| !seen.insert(*name))
+}
+
+pub fn table_class(named: Option<Named<TableClass>>) -> Result<Option<TableClass>, Error> {
+    let unknown = || {
+        Error::validation(
+            "Invalid table-class parameter provided. Please try again with a valid table-class value: \
+             [STANDARD, STANDARD_INFREQUENT_ACCESS].",
+        )
+    };
+    named.map(|named| named.known().ok_or_else(unknown)).transpose()
 }

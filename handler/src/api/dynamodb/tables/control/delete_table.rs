@@ -1,11 +1,11 @@
 //! DeleteTable.
 
 use super::description::{self, Status};
+use super::target;
 use crate::api::aws::Error;
 use crate::api::dynamodb::tables::stored::keys;
 use crate::api::dynamodb::tables::stored::sizes::Sizes;
 use crate::api::dynamodb::tables::stored::table::Table;
-use crate::api::dynamodb::tables::wire::input;
 use crate::api::dynamodb::tables::wire::output::{Answer, Object};
 use crate::api::dynamodb::tables::write::jobs::{self, Work};
 use crate::base::Env;
@@ -14,7 +14,7 @@ use crate::catalog::{changes, orphans};
 
 /// The name is free at once. The sweep reclaims the items.
 pub fn delete(env: &Env, body: &[u8]) -> Answer {
-    let name = input::table_name(env, body)?;
+    let name = target::only_table(env, body)?;
     env.transact(|tx| {
         if Table::find(tx, &name).intact()?.is_none() {
             return delete_damaged(tx, &name);

@@ -3,11 +3,14 @@
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::definition::{BillingMode, ProjectionType};
+use super::capacity::BillingMode;
+use super::definition::ProjectionType;
+use super::encryption::{self, SseDescription};
+use crate::api::dynamodb::tables::stored::echoed::TableClass;
 use crate::api::dynamodb::tables::stored::key_schema::ScalarType;
 use crate::api::dynamodb::tables::stored::sizes::Sizes;
-use crate::api::dynamodb::tables::stored::table::{Index, Projected, Table, TableClass};
-use crate::api::dynamodb::tables::stored::throughput::{OnDemand, ProvisionedUnits, Throughput, Warm};
+use crate::api::dynamodb::tables::stored::table::{Index, Projected, Table};
+use crate::api::dynamodb::tables::stored::throughput::{OnDemand, ProvisionedUnits, Throughput};
 use crate::api::dynamodb::tables::wire::output::Object;
 use crate::api::dynamodb::tables::wire::table_arn;
 use crate::base::Env;
@@ -42,6 +45,8 @@ struct TableDescription<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     on_demand_throughput: Option<OnDemand>,
     provisioned_throughput: ProvisionedDescription,
+    #[serde(rename = "SSEDescription", skip_serializing_if = "Option::is_none")]
+    sse_description: Option<SseDescription>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stream_specification: Option<StreamDescription>,
     table_arn: &'a str,
@@ -51,8 +56,7 @@ struct TableDescription<'a> {
     table_name: &'a str,
     table_size_bytes: i64,
     table_status: Status,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    warm_throughput: Option<WarmDescription>,
+    warm_throughput: WarmDescription,
 }
 
 /// A local index has no status and no throughput of its own.
@@ -123,11 +127,9 @@ struct ProvisionedDescription {
 #[derive(Serialize)]
 #[serde(rename_all = "PascalCase")]
 struct WarmDescription {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    read_units_per_second: Option<i64>,
+    read_units_per_second: i64,
     status: Status,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    write_units_per_second: Option<i64>,
+    write_units_per_second: i64,
 }
 
 /// An answer whose only member describes the table.
@@ -156,8 +158,9 @@ pub fn answer(env: &Env, member: &str, table: &Table, status: Status, sizes: &Si
         latest_stream_arn: latest_stream.map(|stream| stream.arn(region, &table.name)),
         latest_stream_label: latest_stream.map(StreamRef::label),
         local_secondary_indexes: indexes(true),
-        on_demand_throughput: table.capacity.on_demand_throughput,
+        on_demand_throughput: table.capacity.maximums_in_force(),
         provisioned_throughput: provisioned(&table.capacity),
+        sse_description: encryption::describe(env, table),
         stream_specification: table
             .stream()
             .map(|stream| StreamDescription { stream_enabled: true, stream_view_type: stream.view_type }),
@@ -188,10 +191,10 @@ fn describe_index<'a>(index: &'a Index, of_table: &str, sizes: &Sizes) -> IndexD
         index_status: (!index.local).then_some(status),
         item_count: sizes.items(index.id),
         key_schema: index.key.names(),
-        on_demand_throughput: capacity.and_then(|capacity| capacity.on_demand_throughput),
+        on_demand_throughput: capacity.and_then(Throughput::maximums_in_force),
         projection: ProjectionDescription { non_key_attributes, projection_type },
         provisioned_throughput: capacity.map(provisioned),
-        warm_throughput: capacity.and_then(warm),
+        warm_throughput: capacity.map(warm),
     }
 }
 
@@ -203,12 +206,12 @@ fn provisioned(capacity: &Throughput) -> ProvisionedDescription {
     }
 }
 
-fn warm(capacity: &Throughput) -> Option<WarmDescription> {
-    let Warm { read_units_per_second, write_units_per_second } = capacity.warm_throughput?;
-    Some(WarmDescription { read_units_per_second, status: Status::Active, write_units_per_second })
+fn warm(capacity: &Throughput) -> WarmDescription {
+    let [read_units_per_second, write_units_per_second] = capacity.warm();
+    WarmDescription { read_units_per_second, status: Status::Active, write_units_per_second }
 }
 
-fn epoch_secs(ms: u64) -> f64 {
+pub fn epoch_secs(ms: u64) -> f64 {
     ms as f64 / 1000.0
 }
 

@@ -7,6 +7,7 @@ use crate::api::dynamodb::tables::stored::keys;
 use crate::api::dynamodb::tables::wire::input;
 use crate::api::dynamodb::tables::wire::output::{Answer, Object};
 use crate::base::Env;
+use crate::base::store::StoreError;
 
 const MAX_LISTED: i64 = 100;
 
@@ -23,11 +24,22 @@ pub fn list(env: &Env, body: &[u8]) -> Answer {
     checks.number("limit", request.limit, 1..=MAX_LISTED);
     checks.finish()?;
 
-    let (all, limit) = (keys::table(""), request.limit.unwrap_or(MAX_LISTED) as usize);
-    let range = all.clone().range().after(&keys::table(&start.unwrap_or_default()));
+    let (names, last) = page(env, start.as_deref(), request.limit.unwrap_or(MAX_LISTED) as usize)?;
+    Ok(Object::default().with("TableNames", names).with_some("LastEvaluatedTableName", last).finish())
+}
+
+/// The first `limit` names `after` one, and the last of them if there are more.
+pub fn page(
+    env: &Env,
+    after: Option<&str>,
+    limit: usize,
+) -> Result<(Vec<String>, Option<String>), StoreError> {
+    let all = keys::table("");
+    let range = all.clone().range().after(&keys::table(after.unwrap_or_default()));
     let entries = env.list(range, limit as u32 + 1)?;
-    let names: Vec<_> =
-        entries.iter().take(limit).map(|entry| String::from_utf8_lossy(&entry.key[all.len()..])).collect();
-    let last = names.last().filter(|_| entries.len() > limit);
-    Ok(Object::default().with("TableNames", &names).with_some("LastEvaluatedTableName", last).finish())
+    let names =
+        entries.iter().take(limit).map(|entry| String::from_utf8_lossy(&entry.key[all.len()..]).into());
+    let names: Vec<String> = names.collect();
+    let last = names.last().filter(|_| entries.len() > limit).cloned();
+    Ok((names, last))
 }

@@ -1,5 +1,6 @@
 //! What is stored of tables and their items, and under which keys. Nothing here reads a request.
 
+pub mod echoed;
 pub mod key_schema;
 pub mod keys;
 pub mod row;

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::echoed::{Insights, Recovery, TableClass};
 use super::key_schema::{Attribute, KeySchema};
 use super::keys::{self, Place};
 use super::row::Row;
 use super::throughput::Throughput;
 use super::ttl::Ttl;
-use crate::api::aws::{Class, Error, choice};
+use crate::api::aws::{Class, Error};
 use crate::base::Env;
 use crate::base::keyspace::Key;
 use crate::base::store::{StoreError, Tx};
@@ -36,6 +37,13 @@ pub struct Table {
     pub on_demand_at_ms: Option<u64>,
     pub capacity: Throughput,
     pub class: Option<TableClass>,
+    /// The id, alias or ARN of the key that `SSESpecification` named. Nothing is encrypted with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kms_key: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<Recovery>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub insights: Option<Insights>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -48,13 +56,8 @@ pub struct Index {
     /// Writes keep it up to date already, but older items may still be missing from it.
     pub backfilling: bool,
     pub capacity: Throughput,
-}
-
-choice! {
-    pub enum TableClass {
-        Standard = "STANDARD",
-        StandardInfrequentAccess = "STANDARD_INFREQUENT_ACCESS",
-    }
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub insights: Option<Insights>,
 }
 
 /// What an index shows of an item, besides the keys.
