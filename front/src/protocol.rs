@@ -8,6 +8,8 @@ pub enum Protocol {
     S2,
     /// DynamoDB and its Streams API.
     Aws,
+    /// Lambda's event source mappings.
+    Lambda,
     /// The console, health, metrics and `/_tailrace`. Their errors have S2's shape.
     Own,
 }
@@ -17,8 +19,14 @@ impl Protocol {
         match path {
             "/" if method == Method::POST => Self::Aws,
             _ if path == "/v1" || path.starts_with("/v1/") => Self::S2,
+            _ if path.starts_with("/2015-03-31/") || path.starts_with("/2017-03-31/tags/") => Self::Lambda,
             _ => Self::Own,
         }
+    }
+
+    /// Whether its callers sign their requests, so that they can only be told by a whole body.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Aws | Self::Lambda)
     }
 
     pub fn content_type(self) -> &'static str {
@@ -46,6 +54,7 @@ mod tests {
             (Method::GET, "/", Protocol::Own),
             (Method::POST, "/v1", Protocol::S2),
             (Method::GET, "/v1/basins", Protocol::S2),
+            (Method::GET, "/2015-03-31/event-source-mappings", Protocol::Lambda),
             (Method::GET, "/v10", Protocol::Own),
             (Method::POST, "/_tailrace/sweep", Protocol::Own),
         ] {

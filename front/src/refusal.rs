@@ -62,6 +62,7 @@ impl Refusal {
             }
         };
         let (status, code) = match (protocol, &self) {
+            (Protocol::Lambda, _) => return class.lambda_response(message),
             (Protocol::Aws, Self::HeadTooLarge) => (status, class.code()),
             (Protocol::Aws, _) => (class.status(), class.code()),
             (Protocol::S2 | Protocol::Own, _) => (status, code.into()),

@@ -93,6 +93,15 @@ pub struct Serve {
     /// Let `POST /_tailrace/clock` move time forward. For tests only: it expires data.
     #[arg(long, env = "TAILRACE_TEST_CLOCK", value_parser = BoolishValueParser::new())]
     pub test_clock: bool,
+    /// Serve the routes that reset data, close shards and cause faults. It implies `--test-clock`.
+    #[arg(long, env = "TAILRACE_TEST_MODE", value_parser = BoolishValueParser::new())]
+    pub test_mode: bool,
+    /// Close each shard of a table's stream after this long. 0 is never [default: 0, or 4 hours in test mode].
+    #[arg(long, env = "TAILRACE_SHARD_ROLL_SECS", value_name = "SECS")]
+    pub shard_roll_secs: Option<String>,
+    /// Where event source mappings invoke functions, such as http://127.0.0.1:3001.
+    #[arg(long, env = "TAILRACE_LAMBDA_ENDPOINT", value_name = "URL")]
+    pub lambda_endpoint: Option<String>,
 
     /// Open connections, past which new ones get a retryable error.
     #[arg(long, env = "TAILRACE_MAX_CONNECTIONS", default_value_t = limits::CONNECTIONS, value_name = "N")]
@@ -159,6 +168,9 @@ impl Serve {
             ("locations", self.locations.clone()),
             ("max_request_secs", self.max_request_secs.clone()),
             ("test_clock", Some(self.test_clock.to_string())),
+            ("test_mode", Some(self.test_mode.to_string())),
+            ("shard_roll_secs", self.shard_roll_secs.clone()),
+            ("lambda_endpoint", self.lambda_endpoint.clone()),
             ("sweep_on_request", Some(false.to_string())),
         ]
         .into_iter()

@@ -58,6 +58,12 @@ async fn serve(
     if let Some(path) = &args.init_file {
         let apply = async { own_requests.apply(std::fs::read(path)?).await };
         apply.await.with_context(|| format!("cannot apply {}", path.display()))?;
+    } else if args.test_mode {
+        // A reset must not go back to the file of an earlier start.
+        own_requests.apply(b"{}".into()).await?;
+    }
+    if args.test_mode {
+        tracing::warn!("test mode is on: callers can reset all data, move the clock and cause faults");
     }
     tokio::spawn(own_requests.sweep_until_drained());
 

@@ -6,7 +6,7 @@ use crate::api::dynamodb::tables::audit as tables;
 use crate::base::keyspace::{Key, Space};
 use crate::base::store::{Scan, StoreError, parse_json};
 use crate::base::{Env, limits};
-use crate::catalog::changes::{self, StoredStream};
+use crate::catalog::changes::{self, ShardId, StoredStream};
 use crate::catalog::streams::{Stream, keys};
 
 const PAGE_ENTRIES: u32 = 1024;
@@ -43,7 +43,7 @@ impl Owner {
             Self::ChangeStream => {
                 let StoredStream { table, stream, .. } = parse_json(value)?;
                 let name = |id| format!("shard {id} of stream {} of table `{table}`", stream.label());
-                Ok(stream.shards().map(|shard| (shard.log.0, name(shard.id()))).collect())
+                Ok(stream.logs().map(|log| (log.log.0, name(ShardId::first(log)))).collect())
             }
             Self::Table => tables::rows_of_table(value),
         }
@@ -106,8 +106,13 @@ pub fn entry_name(key: &[u8]) -> String {
         [b'D', b'j', ..] => "a backfill or a purge of a table".into(),
         [b'D', b'k', token @ ..] => format!("client request token `{}`", text(token)),
         [b'C', b's' | b'n', rest @ ..] => format!("a stream of table `{}`", split(rest).0),
+        [b'C', b'g', rest @ ..] => format!("the lineage of a stream of table `{}`", split(rest).0),
         [b'C', b'f', name @ ..] => format!("stream `{}` in basin `dynamodb-streams`", text(name)),
         [b'C', b'k'] => "the secret that seals shard iterators".into(),
+        [b'A', b'n', id @ ..] => format!("access key `{}`", text(id)),
+        [b'A', b'k', id @ ..] => format!("the secret of the access key {}", text(id)),
+        [b'L', b'm', id @ ..] => format!("event source mapping {}", text(id)),
+        [b'L', b'p', id @ ..] => format!("the progress of event source mapping {}", text(id)),
         [b'd'] | [b'd', 0] => "the record of the data format".into(),
         [b'd', ..] => format!("the sweep's task {}", hex::encode(&key[1..])),
         [b'm', name @ ..] => format!("the server's `{}`", text(name)),

@@ -4,6 +4,7 @@ use http::Method;
 use tailrace_front::{Protocol, Refusal};
 
 use super::{admin, chance, console, sweep};
+use crate::api::aws::door;
 use crate::api::http::exchange::{Body, Request, Response};
 use crate::api::http::{admission, cors};
 use crate::api::s2::Begun;
@@ -28,7 +29,7 @@ pub fn route(env: &Env, request: &Request, body: &mut dyn Body) -> Begun {
         Protocol::Own if path == "/" || path == "/console" || path.starts_with("/console/") => {
             console::handle(env.settings, request).into()
         }
-        Protocol::Own => admin::handle(env, request, body).into(),
+        Protocol::Own | Protocol::Lambda => admin::handle(env, request, body).into(),
     }
 }
 
@@ -47,5 +48,5 @@ fn sweep_ahead(env: &Env, request: &Request, protocol: Protocol) {
 
 pub fn refuse(refusal: Refusal, protocol: Protocol) -> Response<'static> {
     let response = refusal.response(protocol).into();
-    if protocol == Protocol::Aws { dynamodb::stamp(response) } else { response }
+    if protocol.is_signed() { door::stamp(response) } else { response }
 }

@@ -3,6 +3,7 @@
 //! Readers hide what has expired by looking at the clock, so nothing is wrong while the sweep is late.
 
 use super::{census, damage, upgrade};
+use crate::api::aws::access_key;
 use crate::api::dynamodb::tables;
 use crate::api::s2::control::{delete_on_empty, deletion, empty_check};
 use crate::base::due::{self, Progress, Task};
@@ -21,7 +22,7 @@ const FORMAT_ENTRIES: u32 = 2;
 /// Does one bounded slice of a task, given its subject.
 type Work = fn(&Env, &mut Tx, &[u8]) -> Result<Progress, StoreError>;
 
-const TASKS: [(Task, &str, Work); 9] = [
+const TASKS: [(Task, &str, Work); 10] = [
     (log::RECLAIM, "freeing records", log::reclaim),
     (usage::PRUNE, "dropping usage counts", usage::prune),
     (log::MERGE, "merging cold records", log::merge),
@@ -31,6 +32,7 @@ const TASKS: [(Task, &str, Work); 9] = [
     (empty_check::TASK, "deleting an empty stream", delete_on_empty::run),
     (tables::TASK, "an expiry, a backfill or a purge in a table", tables::run_task),
     (changes::DROP_CLOSED, "dropping a table's closed stream", changes::drop_closed),
+    (access_key::PRUNE, "removing an expired access key", access_key::prune),
 ];
 
 /// Runs slices until nothing is due or the time is up. Returns whether more may be due.
@@ -220,6 +222,6 @@ impl Batch<'_> {
 mod tests {
     #[test]
     fn each_task_keeps_the_number_that_it_is_stored_under() {
-        assert_eq!(super::TASKS.map(|(task, ..)| task.0), [1, 2, 3, 4, 16, 17, 18, 32, 33]);
+        assert_eq!(super::TASKS.map(|(task, ..)| task.0), [1, 2, 3, 4, 16, 17, 18, 32, 33, 48]);
     }
 }

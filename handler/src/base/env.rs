@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
+use super::caller::Caller;
 use super::keyspace::{Key, Space};
 use super::store::{Damage, Store, StoreError};
 use super::usage::Tally;
@@ -14,6 +15,7 @@ pub struct Env<'a> {
     /// When waiting must end, by the monotonic clock, if the platform caps a request's time.
     pub(crate) wind_up_at_ms: Cell<Option<u64>>,
     clock_lead_ms: Cell<u64>,
+    pub(super) caller: RefCell<Caller>,
     pub(crate) usage: RefCell<Tally>,
     /// The damage that has been met and not yet reported.
     pub(crate) damage: RefCell<Vec<Damage>>,
@@ -35,6 +37,7 @@ impl<'a> Env<'a> {
             settings,
             wind_up_at_ms,
             clock_lead_ms: Cell::new(0),
+            caller: RefCell::default(),
             usage: RefCell::default(),
             damage: RefCell::default(),
             refusal: OnceCell::new(),
@@ -45,9 +48,9 @@ impl<'a> Env<'a> {
     pub fn now_ms(&self) -> u64 {
         // The lead is stored, so that it reaches open sessions and other nodes, and survives a restart.
         if self.settings.test_clock
-            && let Ok(Some(lead_ms)) = self.store.get_json(&clock_lead_key())
+            && let Ok(lead_ms) = self.store.get_json(&clock_lead_key())
         {
-            self.clock_lead_ms.set(lead_ms);
+            self.clock_lead_ms.set(lead_ms.unwrap_or(0));
         }
         self.clock.wall_ms().saturating_add(self.clock_lead_ms.get())
     }
@@ -77,6 +80,6 @@ impl Drop for Env<'_> {
     }
 }
 
-fn clock_lead_key() -> Key {
+pub(crate) fn clock_lead_key() -> Key {
     Space::Meta.key().bytes("clock-lead")
 }

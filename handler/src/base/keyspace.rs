@@ -32,6 +32,10 @@ pub enum Space {
     DynamoDb = b'D',
     /// The change streams of tables. `catalog::changes::keys` lays out the rest.
     ChangeStreams = b'C',
+    /// Access keys for the AWS APIs. `api::aws::access_key` lays out the rest.
+    AccessKeys = b'A',
+    /// Event source mappings. `api::lambda::keys` lays out the rest.
+    Lambda = b'L',
 }
 
 /// A key under construction.
@@ -42,7 +46,21 @@ impl Space {
     /// The space that a key is in.
     pub fn of(key: &[u8]) -> Option<Self> {
         use Space::*;
-        let all = [Meta, Due, Usage, UsageTotal, Seats, Head, Chunk, TimeIndex, S2, DynamoDb, ChangeStreams];
+        let all = [
+            Meta,
+            Due,
+            Usage,
+            UsageTotal,
+            Seats,
+            Head,
+            Chunk,
+            TimeIndex,
+            S2,
+            DynamoDb,
+            ChangeStreams,
+            AccessKeys,
+            Lambda,
+        ];
         all.into_iter().find(|space| key.first() == Some(&(*space as u8)))
     }
 

@@ -74,6 +74,18 @@ pub const TABLE_READ_ITEMS: usize = 25;
 /// Items that Query and Scan ask the store for at a time.
 pub const TABLE_SCAN_ITEMS: u32 = 4096;
 
+/// How long an access token that has expired is still listed, and its id taken.
+pub const EXPIRED_TOKEN_MS: u64 = 30 * 24 * 60 * 60 * 1000;
+/// How long an access key is still listed after it has expired.
+pub const EXPIRED_KEY_MS: u64 = 30 * 24 * 60 * 60 * 1000;
+/// The least size of an answer that is compressed for a DynamoDB client that asks.
+pub const COMPRESSED_ANSWER_BYTES: usize = 8 * KIB;
+/// How often the shards of a table's stream can be split.
+pub const SHARD_SPLITS: u8 = 6;
+/// Faults that can be pending in test mode, and the longest delay that one can cause.
+pub const PENDING_FAULTS: usize = 100;
+pub const FAULT_DELAY_MS: u64 = 60_000;
+
 /// Tasks in one slice of the sweep.
 pub const SWEEP_SLICE_TASKS: u32 = 32;
 /// Where requests drive the sweep, one in this many appends does a slice.

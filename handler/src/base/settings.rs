@@ -2,6 +2,10 @@
 
 /// The most shards that a table's stream can have.
 const MAX_STREAM_SHARDS: u32 = 16;
+/// About how long the service keeps a shard open.
+const TEST_MODE_ROLL_SECS: u32 = 4 * 60 * 60;
+/// Stands for no `lambda_endpoint` in Spin's manifest, where the same variable names an allowed host and cannot be empty.
+const NO_ENDPOINT: &str = "http://none.invalid";
 
 #[derive(Clone)]
 pub struct Settings {
@@ -18,6 +22,14 @@ pub struct Settings {
     /// S2 locations; never empty. The first is the default until a client sets another.
     pub locations: Vec<String>,
     pub test_clock: bool,
+    /// Serves the routes that only tests may have. It implies `test_clock`, and a default for `shard_roll_secs`.
+    pub test_mode: bool,
+    /// How long a shard of a table's stream stays open.
+    pub shard_roll_secs: Option<u32>,
+    /// Where functions are invoked: a URL with no final slash.
+    pub lambda_endpoint: Option<String>,
+    /// Each response names its caller and its basin in a header, which our host takes off for its access log.
+    pub name_callers: bool,
     /// Requests run a slice of the sweep, since nothing calls it on a timer.
     pub sweep_on_request: bool,
     /// Through `wasi:http`: the requests that may wait at once, on all the nodes of a database.
@@ -48,6 +60,10 @@ impl Default for Settings {
             max_request_secs: None,
             locations: vec!["local".into()],
             test_clock: false,
+            test_mode: false,
+            shard_roll_secs: None,
+            lambda_endpoint: None,
+            name_callers: false,
             sweep_on_request: true,
             max_parked: None,
             count_reads_one_in: 1,
@@ -64,6 +80,9 @@ impl Settings {
         for (name, value) in pairs.into_iter().filter(|(_, value)| !value.is_empty()) {
             settings.set(name, value).map_err(|expected| SettingsError { name: name.into(), expected })?;
         }
+        settings.test_clock |= settings.test_mode;
+        let default_roll_secs = settings.test_mode.then_some(TEST_MODE_ROLL_SECS);
+        settings.shard_roll_secs = settings.shard_roll_secs.or(default_roll_secs).filter(|secs| *secs > 0);
         if settings.no_auth && settings.root_token.is_some() {
             return Err(SettingsError { name: "no_auth".into(), expected: "false when `root_token` is set" });
         }
@@ -80,13 +99,21 @@ impl Settings {
             }
             "no_auth" => self.no_auth = flag()?,
             "test_clock" => self.test_clock = flag()?,
+            "test_mode" => self.test_mode = flag()?,
+            "shard_roll_secs" => self.shard_roll_secs = Some(number()?),
+            "lambda_endpoint" if value == NO_ENDPOINT => {}
+            "lambda_endpoint" => {
+                require(is_endpoint(value), "a URL such as `http://127.0.0.1:3001`, with no user or query")?;
+                self.lambda_endpoint = Some(value.trim_end_matches('/').into());
+            }
+            "name_callers" => self.name_callers = flag()?,
             "sweep_on_request" => self.sweep_on_request = flag()?,
             "max_parked" => self.max_parked = Some(number()?).filter(|most| *most > 0),
             "count_reads_one_in" => self.count_reads_one_in = number()?,
             "count_in_commit" => self.count_in_commit = flag()?,
             "keep_open_secs" => self.keep_open_secs = Some(number()?).filter(|secs| *secs > 0),
             "region" => {
-                require(is_word(value, b"-"), "a region name such as `us-east-1`")?;
+                require(is_region(value), "a region name such as `us-east-1`")?;
                 self.region = value.into();
             }
             "stream_shards" => {
@@ -120,6 +147,18 @@ fn require(holds: bool, expected: &'static str) -> Result<(), &'static str> {
 
 fn list(value: &str) -> Vec<String> {
     value.split(',').map(|item| item.trim().to_owned()).collect()
+}
+
+/// A region stands unescaped in ARNs and records.
+pub(crate) fn is_region(text: &str) -> bool {
+    is_word(text, b"-")
+}
+
+fn is_endpoint(text: &str) -> bool {
+    let is_http = |url: http::Uri| {
+        matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some_and(|host| !host.is_empty())
+    };
+    !text.contains(['?', '#', '@']) && text.parse().is_ok_and(is_http)
 }
 
 fn is_word(text: &str, punctuation: &[u8]) -> bool {
@@ -164,6 +203,9 @@ mod tests {
             ("cors_origins", "https://app.*.com"),
             ("cors_origins", "\"https://example.com\""),
             ("locations", "a,,b"),
+            ("shard_roll_secs", "4h"),
+            ("lambda_endpoint", "localhost:3001"),
+            ("lambda_endpoint", "http://user:secret@localhost"),
             ("root_token", "two words"),
         ] {
             let error = Settings::parse([(name, value)]).err().expect(value).to_string();

@@ -1,6 +1,6 @@
 //! Finds and lists what each API can read: its own streams, and the feeds of the other's.
 
-use super::changes::{ChangeStream, StoredStream, keys};
+use super::changes::{ChangeStream, Lineage, Shard, ShardId, StoredStream, keys};
 use super::feeds::{of_streams, of_tables};
 use super::streams::Stream;
 use super::streams::names::Address;
@@ -38,16 +38,25 @@ pub fn stream_reader<'a>(env: &'a Env<'a>, address: &Address, log: LogId) -> Res
     })
 }
 
-/// A reader of a shard of a stream that `change_stream` has just given.
-pub fn shard_reader<'a>(
-    env: &'a Env<'a>,
-    stream: &ChangeStream,
-    log: LogId,
-) -> Result<Reader<'a>, ReadError> {
+/// A reader of a log of a stream that `change_stream` has just given.
+pub fn log_reader<'a>(env: &'a Env<'a>, stream: &ChangeStream, log: LogId) -> Result<Reader<'a>, ReadError> {
     reader(env, log, || {
         let now = change_stream(env, &stream.table, stream.created_at_ms, env.now_ms())?;
-        Ok(now.is_some_and(|now| now.shards.iter().any(|shard| shard.log == log)))
+        Ok(now.is_some_and(|now| now.logs.iter().any(|kept| kept.log == log)))
     })
+}
+
+/// A shard that is still listed, with a reader of its log.
+pub fn open_shard<'a>(
+    env: &'a Env<'a>,
+    stream: &ChangeStream,
+    id: ShardId,
+    now_ms: u64,
+) -> Result<Option<(Shard, Reader<'a>)>, ReadError> {
+    let Some(log) = stream.log_of(id) else { return Ok(None) };
+    let reader = log_reader(env, stream, log.log)?;
+    let shard = Lineage::of(env, stream, [&reader], now_ms)?.find(id)?;
+    Ok(shard.map(|shard| (shard, reader)))
 }
 
 /// The change stream of a table that was created at `created_at_ms`.

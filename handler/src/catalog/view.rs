@@ -1,7 +1,7 @@
 //! A record of any log, in the form that either API answers with.
 
 use super::Payloads;
-use super::changes::{self, Shard};
+use super::changes::{self, ChangeLog};
 use super::feeds::of_streams;
 use super::streams::payload::{self, Kind};
 use crate::base::store::StoreError;
@@ -40,11 +40,11 @@ impl Payloads {
         self,
         out: &mut Vec<u8>,
         region: &str,
-        shard: Shard,
+        log: ChangeLog,
         record: &Record,
     ) -> Result<bool, StoreError> {
         match self {
-            Self::Records => of_streams::write_record(out, region, shard, record),
+            Self::Records => of_streams::write_record(out, region, log, record),
             Self::Changes => {
                 changes::write_stored(out, region, record);
                 Ok(true)

@@ -117,6 +117,16 @@ impl<'a> Reader<'a> {
         Ok((found < self.head.tail.seq_num).then_some(found))
     }
 
+    /// The timestamp of the first retained record at or after `seq_num`, unless there is none or it is damaged.
+    pub(crate) fn time_of_first(&self, seq_num: u64, now_ms: u64) -> Result<Option<u64>, ReadError> {
+        let mut timestamp = None;
+        self.read_to_stop(seq_num, now_ms, Want { records: 1, metered_bytes: 1 }, |record| {
+            timestamp = Some(record.timestamp);
+            Ok::<_, ReadError>(ControlFlow::Break(()))
+        })?;
+        Ok(timestamp)
+    }
+
     /// Visits the retained records from `seq_num` on, until the visitor declines one with `Break`.
     ///
     /// Returns where to go on from: the number of the declined record, or else the tail (or `seq_num`

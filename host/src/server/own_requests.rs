@@ -38,7 +38,7 @@ impl OwnRequests {
     }
 
     pub async fn apply(&self, init_file: Vec<u8>) -> Result<()> {
-        let apply = || self.call(Method::POST, "/_tailrace/apply", init_file.clone());
+        let apply = || self.call(Method::POST, "/_tailrace/apply?initial", init_file.clone());
         let counts = match apply().await {
             // The file may name something that is being deleted, and only the sweep frees its name.
             Err(error) if error.downcast_ref().is_some_and(Refused::may_pass) => {

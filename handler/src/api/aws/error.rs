@@ -29,6 +29,14 @@ impl Error {
         Self::validation(format!("One or more parameter values were invalid: {}", message.into()))
     }
 
+    pub(crate) fn expired_iterator() -> Self {
+        Self::new(Class::ExpiredIterator, "Shard iterator has expired")
+    }
+
+    pub(crate) fn trimmed() -> Self {
+        Self::new(Class::TrimmedDataAccess, "The data you are trying to access has been trimmed")
+    }
+
     /// The API model's constraints that a request broke, a clause for each.
     pub fn constraints(clauses: Vec<String>) -> Self {
         let plural = if clauses.len() == 1 { "" } else { "s" };
@@ -74,7 +82,7 @@ impl From<StoreError> for Error {
 impl From<BodyError> for Error {
     fn from(error: BodyError) -> Self {
         let class = match error {
-            BodyError::TooLarge { .. } => Class::Validation,
+            BodyError::TooLarge { .. } => Class::RequestEntityTooLarge,
             BodyError::TimedOut | BodyError::Broken => Class::RequestTimeout,
             BodyError::Draining => Class::ServiceUnavailable,
         };

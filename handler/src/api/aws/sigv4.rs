@@ -1,4 +1,4 @@
-//! Verifies AWS Signature Version 4. The access key id is `tailrace`, and the secret is the root token.
+//! Verifies AWS Signature Version 4.
 //!
 //! No refusal quotes the `Authorization` header, which may hold a token meant for the S2 API.
 
@@ -13,15 +13,15 @@ use super::{Class, Error};
 use crate::api::http::exchange::Request;
 use crate::base::mac::mac;
 
-const ACCESS_KEY_ID: &str = "tailrace";
 const ALGORITHM: &str = "AWS4-HMAC-SHA256";
 const DATE_FORMAT: &str = "%Y%m%dT%H%M%SZ";
 const MAX_SKEW_MS: i64 = 15 * 60 * 1000;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ESCAPED_IN_PATH: &AsciiSet = &ESCAPED.remove(b'/');
 
 /// What a request says of its own signature.
-struct Claim<'a> {
-    access_key_id: &'a str,
+pub struct Claim<'a> {
+    pub access_key_id: &'a str,
     /// The day, region, service and terminator.
     scope: [&'a str; 4],
     signed_headers: &'a str,
@@ -29,20 +29,10 @@ struct Claim<'a> {
     date: &'a str,
 }
 
-pub fn verify(request: &Request, body: &[u8], secret: &str, region: &str, now_ms: u64) -> Result<(), Error> {
-    let claim = Claim::parse(request)?;
-    if claim.access_key_id != ACCESS_KEY_ID {
-        let message = "The security token included in the request is invalid.";
-        return Err(Error::new(Class::UnrecognizedClient, message));
-    }
-    claim.check_date(now_ms)?;
-    claim.check_scope(region)?;
-    if bool::from(claim.sign(request, body, secret).as_bytes().ct_eq(claim.signature.as_bytes())) {
-        return Ok(());
-    }
-    let message = "The request signature we calculated does not match the signature you provided. \
-                   The secret access key is this server's root token.";
-    Err(Error::new(Class::InvalidSignature, message))
+/// The region that a request says it is signed for, whether or not the signature holds.
+pub fn claimed_region(request: &Request) -> Option<&str> {
+    let (_, credential) = request.header("authorization")?.split_once("Credential=")?;
+    credential.split([',', ' ']).next()?.rsplit('/').nth(2)
 }
 
 fn incomplete(message: impl Into<String>) -> Error {
@@ -50,7 +40,7 @@ fn incomplete(message: impl Into<String>) -> Error {
 }
 
 impl<'a> Claim<'a> {
-    fn parse(request: &'a Request) -> Result<Self, Error> {
+    pub fn parse(request: &'a Request) -> Result<Self, Error> {
         let header = request.header("authorization").ok_or_else(|| {
             Error::new(Class::MissingAuthenticationToken, "Request is missing Authentication Token")
         })?;
@@ -85,10 +75,31 @@ impl<'a> Claim<'a> {
             return Err(incomplete("SignedHeaders must be distinct, sorted and in lower case."));
         }
         // Unless the target is signed, an overheard GetItem could be sent again as a DeleteItem.
-        if let Some(name) = ["host", "x-amz-target"].iter().find(|name| !names.contains(name)) {
+        let mut needed =
+            std::iter::once("host").chain(request.header("x-amz-target").map(|_| "x-amz-target"));
+        if let Some(name) = needed.find(|name| !names.contains(name)) {
             return Err(incomplete(format!("'{name}' must be a 'SignedHeader' in the AWS Authorization.")));
         }
         Ok(Self { access_key_id, scope: [day, region, service, terminator], signed_headers, signature, date })
+    }
+
+    /// `scope` is the region and the service that it must be for.
+    pub fn verify(
+        &self,
+        request: &Request,
+        body: &[u8],
+        secret: &str,
+        scope: [&str; 2],
+        now_ms: u64,
+    ) -> Result<(), Error> {
+        self.check_date(now_ms)?;
+        self.check_scope(scope)?;
+        if bool::from(self.sign(request, body, secret).as_bytes().ct_eq(self.signature.as_bytes())) {
+            return Ok(());
+        }
+        let message = "The request signature we calculated does not match the signature you provided. \
+                       The secret access key is this server's root token, or the one that came with your access key.";
+        Err(Error::new(Class::InvalidSignature, message))
     }
 
     fn check_date(&self, now_ms: u64) -> Result<(), Error> {
@@ -105,11 +116,12 @@ impl<'a> Claim<'a> {
         Err(Error::new(Class::InvalidSignature, message))
     }
 
-    fn check_scope(&self, our_region: &str) -> Result<(), Error> {
+    fn check_scope(&self, [our_region, our_service]: [&str; 2]) -> Result<(), Error> {
+        let wrong_service = format!("Credential should be scoped to correct service: '{our_service}'. ");
         let [day, region, service, terminator] = self.scope;
         let checks = [
             (region == our_region, "Credential should be scoped to a valid region. "),
-            (service == "dynamodb", "Credential should be scoped to correct service: 'dynamodb'. "),
+            (service == our_service, &wrong_service),
             (
                 terminator == "aws4_request",
                 "Credential should be scoped with a valid terminator: 'aws4_request'. ",
@@ -126,7 +138,8 @@ impl<'a> Claim<'a> {
         canonical.update(format!(
             "{}\n{}\n{}\n",
             request.method,
-            request.path,
+            // It is encoded already, and is so once more.
+            percent_encode(request.path.as_bytes(), ESCAPED_IN_PATH),
             canonical_query(&request.query)
         ));
         for name in self.signed_headers.split(';') {
@@ -186,7 +199,10 @@ mod tests {
         let headers = headers.iter().map(|line| line.split_once(": ").unwrap());
         let headers = headers.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         let request = Request::new(http::Method::POST, (*authority).into(), path, headers);
-        verify(&request, body.as_bytes(), secret, "us-east-1", now_ms)
+        let settings = crate::Settings::parse([("root_token", secret)]).unwrap();
+        let server = crate::testing::Native { settings, ..Default::default() };
+        server.clock.set(now_ms);
+        crate::api::aws::door::identify(&server.env(), &request, body.as_bytes(), "dynamodb").map(drop)
     }
 
     #[test]

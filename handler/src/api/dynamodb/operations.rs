@@ -1,6 +1,5 @@
 //! The operations that `X-Amz-Target` can name, each with its kind of access, its limit and its handler.
 
-use self::Access::{Admin, Read, Write};
 use super::streams::{describe_stream, get_records, get_shard_iterator, list_streams};
 use super::tables::control::{
     absent, account, continuous_backups, create_table, delete_table, describe_table, insights, list_tables,
@@ -8,8 +7,9 @@ use super::tables::control::{
 };
 use super::tables::data::{batch, items, query_and_scan, transact};
 use super::tables::wire::value_count;
-use crate::api::aws::{Class, Error};
+use crate::api::aws::{Class, Error, scope};
 use crate::base::Env;
+use crate::base::caller::Access::{self, Admin, Read, Write};
 use crate::base::limits::{TABLE_DEFINITION_VALUES, TABLE_ITEMS_VALUES};
 
 const TABLES: &str = "DynamoDB_20120810";
@@ -78,22 +78,10 @@ const OPERATIONS: &[Operation] = &[
 /// Takes a request's body to the answer's.
 type Handler = fn(&Env, &[u8]) -> Result<Vec<u8>, Error>;
 
-/// The most that an operation may change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// Nothing.
-    Read,
-    /// Items.
-    Write,
-    /// Tables, with their indexes, streams and tags.
-    Admin,
-}
-
 pub struct Operation {
     api: &'static str,
     pub name: &'static str,
-    #[cfg_attr(not(test), expect(dead_code, reason = "the one credential may do everything"))]
-    pub access: Access,
+    access: Access,
     /// How many JSON values the body may hold, if parsing it builds something of each.
     max_values: Option<usize>,
     handler: Option<Handler>,
@@ -122,8 +110,22 @@ impl Operation {
         OPERATIONS.iter().find(|operation| operation.name == name && operation.api == api)
     }
 
+    pub fn is_served(name: &str) -> bool {
+        OPERATIONS.iter().any(|operation| operation.name == name && operation.handler.is_some())
+    }
+
+    /// The error that the service throttles it with.
+    pub fn throttled_as(&self) -> Class {
+        match self.max_values {
+            _ if self.name == "GetRecords" => Class::LimitExceeded,
+            Some(TABLE_ITEMS_VALUES) => Class::ProvisionedThroughputExceeded,
+            _ => Class::Throttling,
+        }
+    }
+
     pub fn call(&self, env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
         let handler = self.handler.ok_or_else(|| unsupported(self.name))?;
+        scope::require_access(env, self.access)?;
         if let Some(max_values) = self.max_values {
             value_count::check(body, max_values)?;
         }

@@ -1,6 +1,6 @@
 //! The export `tailrace:steps`, by which our host takes requests through their steps.
 
-use tailrace_front::{Protocol, header_lines};
+use tailrace_front::header_lines;
 
 use self::bindings::exports::tailrace::steps::steps as wit;
 use super::{env, settings};
@@ -27,7 +27,7 @@ impl wit::Guest for Export {
         let Some((max_bytes, timeout_ms)) = body.unmet else { return wit::Opening::Step(step.into()) };
         // The request will be counted when it comes again.
         env.usage.take();
-        let is_authenticated = request.protocol() != Protocol::Aws || env.settings.root_token.is_none();
+        let is_authenticated = !request.protocol().is_signed() || env.settings.root_token.is_none();
         wit::Opening::NeedsBody(wit::BodyNeed { max_bytes: max_bytes as u32, timeout_ms, is_authenticated })
     }
 

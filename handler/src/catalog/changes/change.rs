@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::shard::Shard;
+use super::change_log::ChangeLog;
 use super::stream::{RETENTION_SECS, StreamRef, ViewType};
 use crate::base::store::{StoreError, Tx};
 use crate::log::{Position, Record, Retention, Writer};
@@ -22,7 +22,7 @@ pub struct Image<'a> {
 /// An item before and after a write that changed it. The stream's view type picks among the images.
 #[derive(Clone, Copy, Debug)]
 pub struct Change<'a> {
-    /// Picks the shard, so it must depend on the partition key alone.
+    /// Picks the log, so it must depend on the partition key alone.
     pub partition_hash: u64,
     pub keys: Image<'a>,
     pub old: Option<Image<'a>>,
@@ -32,13 +32,13 @@ pub struct Change<'a> {
 
 /// Appends a change to an open stream, in the transaction that makes the change.
 pub fn record(tx: &mut Tx, stream: &StreamRef, change: Change) -> Result<(), StoreError> {
-    let shard = stream.shard_for(change.partition_hash).ok_or_else(|| StoreError::corrupt("stream"))?;
+    let log = stream.log_for(change.partition_hash).ok_or_else(|| StoreError::corrupt("stream"))?;
     let mut writer =
-        Writer::open(tx, shard.log)?.ok_or_else(|| tx.env().damaged(&crate::log::head_key(shard.log)))?;
+        Writer::open(tx, log.log)?.ok_or_else(|| tx.env().damaged(&crate::log::head_key(log.log)))?;
     let tail = writer.head().tail;
     let at = Position { timestamp: tx.now_ms().max(tail.timestamp), ..tail };
     let mut payload = Vec::with_capacity(512);
-    change.write_members(&mut payload, shard, at, stream.view_type);
+    change.write_members(&mut payload, log, at, stream.view_type);
     let retention = Retention::AgeSecs(RETENTION_SECS);
     writer.append(tx, at.timestamp, retention, payload.len() as u32, |chunk| chunk.extend(&payload))?;
     writer.save(tx)
@@ -59,7 +59,7 @@ pub fn write_opening(out: &mut Vec<u8>, region: &str) {
 
 impl Change<'_> {
     /// Writes the record's JSON from after `awsRegion` to its end.
-    pub(crate) fn write_members(&self, out: &mut Vec<u8>, shard: Shard, at: Position, view_type: ViewType) {
+    pub(crate) fn write_members(&self, out: &mut Vec<u8>, log: ChangeLog, at: Position, view_type: ViewType) {
         let event_name = match (self.old, self.new) {
             (None, _) => "INSERT",
             (Some(_), Some(_)) => "MODIFY",
@@ -69,7 +69,7 @@ impl Change<'_> {
         let _ = write!(
             out,
             r#""eventID":"{:032x}","eventName":"{event_name}","eventVersion":"1.1","eventSource":"aws:dynamodb","dynamodb":{{"ApproximateCreationDateTime":{}"#,
-            shard.event_id(at.seq_num),
+            log.event_id(at.seq_num),
             (at.timestamp / 1000).min(LAST_PARSABLE_SECS),
         );
         let mut size_bytes = 0;
@@ -87,7 +87,7 @@ impl Change<'_> {
         let _ = write!(
             out,
             r#","SequenceNumber":"{}","SizeBytes":{size_bytes},"StreamViewType":"{}"}}"#,
-            shard.number(at.seq_num),
+            log.number(at.seq_num),
             view_type.as_str(),
         );
         if self.expired_by_ttl {

@@ -1,12 +1,12 @@
-//! The life of a table's stream: created with all its shards, closed at once, and dropped a day later.
+//! The life of a table's stream: created with all its logs, closed at once, and dropped a day later.
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::key_names::KeyNames;
-use super::keys;
 use super::secret::Secret;
 use super::stream::{StoredStream, StreamRef, ViewType};
+use super::{era, keys};
 use crate::base::due::{Progress, Task};
 use crate::base::store::{Intact, StoreError, Tx};
 use crate::base::{Env, usage};
@@ -37,12 +37,13 @@ pub fn create(
         stream.logs.push(writer.id());
         writer.save(tx)?;
     }
-    for (name, shard) in stream.feed_names(table).iter().zip(stream.shards()) {
-        tx.put_json(keys::feed(name), &shard)?;
+    for (name, log) in stream.feed_names(table).iter().zip(stream.logs()) {
+        tx.put_json(keys::feed(name), &log)?;
     }
-    let stored = StoredStream { table: table.into(), key_schema, stream, closed_at_ms: None };
+    let stored = StoredStream { table: table.into(), key_schema, stream: stream.clone(), closed_at_ms: None };
     tx.put_json(keys::stream(table, created_at_ms), &stored)?;
-    Ok(stored.stream)
+    era::begin(tx, &stored.into())?;
+    Ok(stream)
 }
 
 /// Starts a stream for a table that has no open one. `key_schema` is the table's `KeySchema` member.
@@ -63,6 +64,7 @@ pub fn close(tx: &mut Tx, table: &str, stream: &StreamRef) -> Result<(), StoreEr
     let Some(stored) = tx.get_json::<StoredStream>(&key).intact()? else {
         // Nobody can read it without its entry, so it goes at once.
         stream.feed_names(table).iter().for_each(|name| tx.delete(keys::feed(name)));
+        tx.delete_range(keys::lineage(&key).range());
         tx.delete(key);
         return stream.logs.iter().try_for_each(|&log| Writer::delete_by_id(tx, log));
     };
@@ -94,6 +96,7 @@ pub fn drop_closed(_env: &Env, tx: &mut Tx, key: &[u8]) -> Result<Progress, Stor
         return Err(StoreError::corrupt("task"));
     }
     let Some(stored) = tx.get_json::<StoredStream>(key).intact()? else {
+        tx.delete_range(keys::lineage(key).range());
         orphans::delete_owner(tx, key);
         return Ok(Progress::Done);
     };
@@ -110,6 +113,7 @@ pub fn drop_closed(_env: &Env, tx: &mut Tx, key: &[u8]) -> Result<Progress, Stor
     {
         tx.delete(keys::newest(&table));
     }
+    tx.delete_range(keys::lineage(key).range());
     tx.delete(key);
     Ok(Progress::Done)
 }

@@ -1,9 +1,9 @@
 //! The secret that seals shard iterators.
 
 use super::keys;
-use crate::base::Env;
 use crate::base::mac::mac;
 use crate::base::store::{Intact, StoreError, Tx};
+use crate::base::{Env, random};
 
 /// It is in the store, so iterators hold across restarts and nodes.
 pub struct Secret(pub Vec<u8>);
@@ -18,9 +18,7 @@ impl Secret {
         if let Some(secret) = tx.get(&keys::secret()).intact()?.flatten() {
             return Ok(Self(secret));
         }
-        let mut secret = vec![0; 32];
-        getrandom::fill(&mut secret)
-            .map_err(|error| StoreError::Failed(format!("no randomness: {error}")))?;
+        let secret = random::bytes::<32>()?.to_vec();
         tx.put(keys::secret(), secret.clone());
         Ok(Self(secret))
     }

@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::change_log::ChangeLog;
 use super::key_names::KeyNames;
+use super::keys;
 use super::name;
-use super::shard::Shard;
+use super::shard::ShardId;
+use crate::base::keyspace::Key;
 use crate::catalog::Payloads;
 use crate::log::LogId;
 
@@ -62,15 +65,15 @@ impl StreamRef {
         name::arn(region, table, self.created_at_ms)
     }
 
-    pub(crate) fn shards(&self) -> impl Iterator<Item = Shard> {
-        self.logs.iter().map(|&log| Shard { log, created_at_ms: self.created_at_ms })
+    pub(crate) fn logs(&self) -> impl Iterator<Item = ChangeLog> {
+        self.logs.iter().map(|&log| ChangeLog { log, created_at_ms: self.created_at_ms })
     }
 
-    pub(super) fn shard_for(&self, partition_hash: u64) -> Option<Shard> {
-        self.shards().nth(partition_hash.checked_rem(self.logs.len() as u64)? as usize)
+    pub(super) fn log_for(&self, partition_hash: u64) -> Option<ChangeLog> {
+        self.logs().nth(partition_hash.checked_rem(self.logs.len() as u64)? as usize)
     }
 
-    /// The names of its shards as S2 streams.
+    /// The names of its logs as S2 streams.
     pub(super) fn feed_names(&self, table: &str) -> Vec<String> {
         match self.logs.len() {
             1 => vec![table.into()],
@@ -101,9 +104,20 @@ pub struct ChangeStream {
     pub created_at_ms: u64,
     pub view_type: ViewType,
     pub key_schema: KeyNames,
-    pub shards: Vec<Shard>,
-    pub is_closed: bool,
+    pub logs: Vec<ChangeLog>,
+    pub closed_at_ms: Option<u64>,
     pub payloads: Payloads,
+}
+
+impl ChangeStream {
+    pub(super) fn key(&self) -> Key {
+        keys::stream(&self.table, self.created_at_ms)
+    }
+
+    /// The log that a shard of this id would be a view of.
+    pub fn log_of(&self, id: ShardId) -> Option<ChangeLog> {
+        self.logs.iter().copied().find(|log| id.part_index(*log).is_some())
+    }
 }
 
 impl From<StoredStream> for ChangeStream {
@@ -113,8 +127,8 @@ impl From<StoredStream> for ChangeStream {
             created_at_ms: stream.created_at_ms,
             view_type: stream.view_type,
             key_schema,
-            shards: stream.shards().collect(),
-            is_closed: closed_at_ms.is_some(),
+            logs: stream.logs().collect(),
+            closed_at_ms,
             payloads: Payloads::Changes,
         }
     }

@@ -10,7 +10,9 @@ use base64::write::EncoderWriter;
 
 use crate::base::Env;
 use crate::base::store::StoreError;
-use crate::catalog::changes::{self, Change, ChangeStream, Image, KeyNames, Shard, ViewType, number_size};
+use crate::catalog::changes::{
+    self, Change, ChangeLog, ChangeStream, Image, KeyNames, ViewType, number_size,
+};
 use crate::catalog::streams::names::Address;
 use crate::catalog::streams::payload::{self, Data};
 use crate::catalog::streams::{Stream, keys};
@@ -63,8 +65,8 @@ fn offer(address: &Address, stream: &Stream) -> Option<ChangeStream> {
         created_at_ms: stream.created_at_ms,
         view_type: VIEW_TYPE,
         key_schema: KeyNames { partition: "seq_num".into(), sort: None },
-        shards: vec![Shard { log: stream.log, created_at_ms: stream.created_at_ms }],
-        is_closed: false,
+        logs: vec![ChangeLog { log: stream.log, created_at_ms: stream.created_at_ms }],
+        closed_at_ms: None,
         payloads: stream.payloads,
     })
 }
@@ -93,7 +95,7 @@ fn s2_names(table: &str) -> (&str, String) {
 pub fn write_record(
     out: &mut Vec<u8>,
     region: &str,
-    shard: Shard,
+    log: ChangeLog,
     record: &Record,
 ) -> Result<bool, StoreError> {
     let Some(data) = payload::data(record.payload)? else { return Ok(false) };
@@ -110,7 +112,7 @@ pub fn write_record(
 
     changes::write_opening(out, region);
     Change { partition_hash: 0, keys, old: None, new: Some(new), expired_by_ttl: false }
-        .write_members(out, shard, at, VIEW_TYPE);
+        .write_members(out, log, at, VIEW_TYPE);
     Ok(true)
 }
 

@@ -1,12 +1,12 @@
-//! The open shards of tables, as the read-only S2 streams of the basin `dynamodb-streams`.
+//! The logs of tables' open streams, as the read-only S2 streams of the basin `dynamodb-streams`.
 //!
-//! A stream is named `<table>`, or `<table>/<n>` if the table's stream has several shards. Its name goes
+//! A stream is named `<table>`, or `<table>/<n>` if the table's stream has several logs. Its name goes
 //! when the table's stream closes. Its log stays for a day, marked closed, so followers can finish.
 
 use crate::base::Env;
 use crate::base::store::{StoreError, parse_json};
 use crate::catalog::Payloads;
-use crate::catalog::changes::{RETENTION_SECS, Shard, keys};
+use crate::catalog::changes::{ChangeLog, RETENTION_SECS, keys};
 use crate::catalog::streams::{DEFAULT_STORAGE_CLASS, Stream, StreamConfig, TimestampingMode};
 use crate::log::Retention;
 
@@ -38,7 +38,7 @@ pub fn list(
     feeds.collect()
 }
 
-fn offer(Shard { log, created_at_ms }: Shard) -> Stream {
+fn offer(ChangeLog { log, created_at_ms }: ChangeLog) -> Stream {
     let config = StreamConfig {
         storage_class: DEFAULT_STORAGE_CLASS.into(),
         retention: Retention::AgeSecs(RETENTION_SECS),

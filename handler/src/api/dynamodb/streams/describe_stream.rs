@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::arn::StreamArn;
 use super::input::{self, Kind, Shape, Shaped};
 use super::not_found;
 use crate::api::aws::Constraints;
 use crate::api::aws::Error;
 use crate::api::aws::choice;
+use crate::api::aws::stream_arn::StreamArn;
 use crate::base::Env;
-use crate::catalog::changes::{self, Shard};
-use crate::log::{ReadError, Reader};
+use crate::catalog::changes::{self, ChangeStream, Lineage, Shard, ShardId};
+use crate::log::ReadError;
 
 const MAX_LIMIT: usize = 100;
 const SHAPE: Shape = &[
@@ -30,29 +30,25 @@ struct Request<'a> {
     arn: StreamArn<'a>,
     limit: usize,
     after_shard_id: &'a str,
-    children_only: bool,
+    parent: Option<&'a str>,
 }
 
 pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
     let members = Shaped::parse(body, SHAPE)?;
-    let request = validate(&members, &env.settings.region)?;
+    let request = validate(env, &members)?;
     let missing = || not_found(&format!("Stream: {} not found", request.arn.text));
-    let stream = request.arn.find(env, env.now_ms())?.ok_or_else(missing)?;
-
-    let mut shards = stream.shards;
-    // Shards close only with their stream, so none has children.
-    shards.retain(|shard| !request.children_only && shard.id().as_str() > request.after_shard_id);
-    shards.sort_by_key(|shard| shard.id());
-    let page = shards.iter().take(request.limit).map(|shard| describe(env, *shard, stream.is_closed));
-    let page: Vec<Value> = page.collect::<Result<_, _>>().map_err(|error| match error {
+    let now_ms = env.now_ms();
+    let stream = request.arn.find(env, now_ms)?.ok_or_else(missing)?;
+    let shards = shards(env, &stream, &request, now_ms).map_err(|error| match error {
         ReadError::Deleted => missing(),
         ReadError::Store(error) => error.into(),
     })?;
+    let page: Vec<Value> = shards.iter().take(request.limit).map(describe).collect();
 
     let mut description = json!({
         "StreamArn": request.arn.text,
         "StreamLabel": changes::label(stream.created_at_ms),
-        "StreamStatus": if stream.is_closed { "DISABLED" } else { "ENABLED" },
+        "StreamStatus": if stream.closed_at_ms.is_some() { "DISABLED" } else { "ENABLED" },
         "StreamViewType": stream.view_type,
         "CreationRequestDateTime": stream.created_at_ms as f64 / 1000.0,
         "TableName": stream.table,
@@ -65,7 +61,7 @@ pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
     Ok(json!({ "StreamDescription": description }).to_string().into_bytes())
 }
 
-fn validate<'a>(members: &'a Shaped, region: &str) -> Result<Request<'a>, Error> {
+fn validate<'a>(env: &Env, members: &'a Shaped) -> Result<Request<'a>, Error> {
     let (start, filter) = (members.string("ExclusiveStartShardId"), members.structure("ShardFilter"));
     let mut checks = Constraints::unquoted();
     let limit = input::check_limit(&mut checks, members).unwrap_or(MAX_LIMIT);
@@ -76,21 +72,36 @@ fn validate<'a>(members: &'a Shaped, region: &str) -> Result<Request<'a>, Error>
     }
     members.check(checks)?;
 
-    let arn = StreamArn::parse_local(members.string("StreamArn"), region)?;
+    let arn = StreamArn::parse_local(env, members.string("StreamArn"))?;
     if limit > MAX_LIMIT {
         return Err(Error::invalid_parameter("Limit cannot be greater than the maximum: 100"));
     }
     if filter.is_some_and(|filter| !filter.has("Type") || !filter.has("ShardId")) {
         return Err(Error::invalid_parameter("ShardFilter must have both a Type and a ShardId"));
     }
-    Ok(Request { arn, limit, after_shard_id: start.unwrap_or_default(), children_only: filter.is_some() })
+    let parent = filter.and_then(|filter| filter.string("ShardId"));
+    Ok(Request { arn, limit, after_shard_id: start.unwrap_or_default(), parent })
 }
 
-fn describe(env: &Env, shard: Shard, is_closed: bool) -> Result<Value, ReadError> {
-    let mut range = json!({ "StartingSequenceNumber": shard.starting_number().to_string() });
-    if is_closed {
-        let tail = Reader::open(env, shard.log)?.head().tail.seq_num;
-        range["EndingSequenceNumber"] = shard.ending_number(tail).to_string().into();
+/// The shards of the page, and at least one more if any follow.
+fn shards(env: &Env, stream: &ChangeStream, request: &Request, now_ms: u64) -> Result<Vec<Shard>, ReadError> {
+    let lineage = Lineage::of(env, stream, [], now_ms)?;
+    let Some(parent) = request.parent else { return lineage.list(request.after_shard_id, request.limit + 1) };
+    let mut children = ShardId::parse(parent).map_or(Ok(Vec::new()), |parent| lineage.children(parent))?;
+    children.retain(|shard| shard.id.to_string().as_str() > request.after_shard_id);
+    Ok(children)
+}
+
+fn describe(shard: &Shard) -> Value {
+    let mut described = json!({
+        "ShardId": shard.id.to_string(),
+        "SequenceNumberRange": { "StartingSequenceNumber": shard.starting_number().to_string() },
+    });
+    if let Some(number) = shard.ending_number() {
+        described["SequenceNumberRange"]["EndingSequenceNumber"] = number.to_string().into();
     }
-    Ok(json!({ "ShardId": shard.id(), "SequenceNumberRange": range }))
+    if let Some(parent) = shard.parent {
+        described["ParentShardId"] = parent.to_string().into();
+    }
+    described
 }

@@ -1,15 +1,15 @@
 //! GetShardIterator. Which of a request's faults is reported is part of the API, so order matters throughout.
 
-use super::arn::StreamArn;
 use super::input::{self, Kind, Shape, Shaped};
 use super::iterator::ShardIterator;
-use super::{no_shard, no_stream, timestamp, trimmed};
+use super::{no_shard, no_stream, timestamp};
 use crate::api::aws::Constraints;
 use crate::api::aws::Error;
 use crate::api::aws::choice;
+use crate::api::aws::stream_arn::StreamArn;
 use crate::base::Env;
 use crate::base::store::Intact;
-use crate::catalog::changes::{Secret, Shard};
+use crate::catalog::changes::{Secret, Shard, ShardId};
 use crate::catalog::directory;
 use crate::log::Reader;
 
@@ -51,27 +51,27 @@ enum Start {
 pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
     let now_ms = env.now_ms();
     let members = Shaped::parse(body, SHAPE)?;
-    let request = validate(&members, &env.settings.region, now_ms)?;
+    let request = validate(env, &members, now_ms)?;
 
     let stream = request.arn.find(env, now_ms)?.ok_or_else(no_stream)?;
-    let shard =
-        stream.shards.iter().copied().find(|shard| shard.id() == request.shard_id).ok_or_else(no_shard)?;
+    let id = ShardId::parse(request.shard_id).ok_or_else(no_shard)?;
     // The tip is read before any seek, so a write that lands meanwhile is ahead of the iterator.
-    let reader = directory::shard_reader(env, &stream, shard.log)?;
-    let (seq_num, at_horizon) = locate(&reader, shard, request.start, now_ms)?;
+    let (shard, reader) = directory::open_shard(env, &stream, id, now_ms)?.ok_or_else(no_shard)?;
+    let (seq_num, at_horizon) = locate(&reader, &shard, request.start, now_ms)?;
 
     let secret = match Secret::load(env).intact()?.flatten() {
         Some(secret) => secret,
         // Once in the life of a database that has had only S2 streams, or after damage.
         None => env.transact(Secret::ensure)?,
     };
-    let iterator =
-        ShardIterator { arn: request.arn.text, log: shard.log, seq_num, at_horizon, issued_at_ms: now_ms };
+    let (arn, log) = (request.arn.text, shard.log.log);
+    let shard = (id != ShardId::first(shard.log)).then_some(id);
+    let iterator = ShardIterator { arn, log, shard, seq_num, at_horizon, issued_at_ms: now_ms };
     Ok(serde_json::json!({ "ShardIterator": iterator.seal(&secret) }).to_string().into_bytes())
 }
 
 /// All that can be said of a request without the store.
-fn validate<'a>(members: &'a Shaped, region: &str, now_ms: u64) -> Result<Request<'a>, Error> {
+fn validate<'a>(env: &Env, members: &'a Shaped, now_ms: u64) -> Result<Request<'a>, Error> {
     let (shard_id, number) = (members.string("ShardId"), members.string("SequenceNumber"));
     let mut checks = Constraints::unquoted();
     checks.length("sequenceNumber", number, 21..=40);
@@ -81,7 +81,7 @@ fn validate<'a>(members: &'a Shaped, region: &str, now_ms: u64) -> Result<Reques
     input::check_shard_id(&mut checks, "shardId", shard_id);
     members.check(checks)?;
 
-    let arn = StreamArn::parse_local(members.string("StreamArn"), region)?;
+    let arn = StreamArn::parse_local(env, members.string("StreamArn"))?;
     let start = start(kind.unwrap_or(IteratorType::TrimHorizon), members.number("Timestamp"), number, now_ms);
     Ok(Request {
         arn,
@@ -127,21 +127,23 @@ fn parse_number(text: &str) -> Option<u128> {
 }
 
 /// Where an iterator starts, and whether that stands for the oldest retained record.
-fn locate(reader: &Reader, shard: Shard, start: Start, now_ms: u64) -> Result<(u64, bool), Error> {
-    let tail = reader.head().tail.seq_num;
-    let oldest = || reader.first_retained(0, now_ms).map(|oldest| oldest.unwrap_or(tail));
+fn locate(reader: &Reader, shard: &Shard, start: Start, now_ms: u64) -> Result<(u64, bool), Error> {
+    let tail = shard.tail(reader.head().tail.seq_num);
+    let oldest = || reader.first_retained(shard.start, now_ms).map(|oldest| oldest.unwrap_or(tail));
     match start {
-        Start::Oldest => Ok((0, true)),
+        Start::Oldest => Ok((shard.start, true)),
         Start::Latest => Ok((tail, false)),
-        Start::TimeMs(time_ms) if time_ms > reader.head().tail.timestamp => Ok((tail, false)),
+        Start::TimeMs(time_ms) if time_ms > reader.head().tail.timestamp => {
+            Ok((reader.head().tail.seq_num.clamp(shard.start, tail), false))
+        }
         Start::TimeMs(time_ms) => {
-            let seq_num = reader.seek(time_ms)?;
-            Ok((seq_num, seq_num == 0 || seq_num <= oldest()?))
+            let seq_num = reader.seek(time_ms)?.clamp(shard.start, tail);
+            Ok((seq_num, seq_num == shard.start || seq_num <= oldest()?))
         }
         Start::Number(number) => {
             let seq_num = number.and_then(|number| shard.seq_num_from(number, tail));
             let seq_num = seq_num.ok_or_else(|| Error::validation("Invalid SequenceNumber for the shard"))?;
-            if seq_num < tail && seq_num < oldest()? { Err(trimmed()) } else { Ok((seq_num, false)) }
+            if seq_num < tail && seq_num < oldest()? { Err(Error::trimmed()) } else { Ok((seq_num, false)) }
         }
     }
 }

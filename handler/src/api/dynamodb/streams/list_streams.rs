@@ -2,11 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::arn::{self, StreamArn};
 use super::input::{self, Kind, Shape, Shaped};
 use crate::api::aws::Constraints;
-use crate::api::aws::Error;
+use crate::api::aws::stream_arn::{self, StreamArn};
+use crate::api::aws::{Error, scope};
 use crate::base::Env;
+use crate::base::caller::{Access, Tables};
+use crate::catalog::changes::ChangeStream;
+use crate::catalog::feeds::of_streams;
 use crate::catalog::{changes, directory};
 
 const MAX_LIMIT: usize = 100;
@@ -18,7 +21,7 @@ pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
     let (table, start) = (members.string("TableName"), members.string("ExclusiveStartStreamArn"));
     let mut checks = Constraints::unquoted();
     let limit = input::check_limit(&mut checks, &members).unwrap_or(MAX_LIMIT);
-    checks.length("exclusiveStartStreamArn", start, arn::MIN_CHARS..=arn::MAX_CHARS);
+    checks.length("exclusiveStartStreamArn", start, stream_arn::MIN_CHARS..=stream_arn::MAX_CHARS);
     checks.name("tableName", table);
     members.check(checks)?;
 
@@ -32,9 +35,9 @@ pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
     }
 
     let after = start.map(|arn| (arn.table, arn.created_at_ms().unwrap_or(0)));
-    let streams = directory::change_streams(env, table, after, limit)?.into_iter().map(|stream| {
+    let streams = visible(env, table, after, limit)?.into_iter().map(|stream| {
         json!({
-            "StreamArn": changes::arn(&env.settings.region, &stream.table, stream.created_at_ms),
+            "StreamArn": changes::arn(&env.region(), &stream.table, stream.created_at_ms),
             "StreamLabel": changes::label(stream.created_at_ms),
             "TableName": stream.table,
         })
@@ -46,4 +49,36 @@ pub fn call(env: &Env, body: &[u8]) -> Result<Vec<u8>, Error> {
         answer["LastEvaluatedStreamArn"] = last["StreamArn"].clone();
     }
     Ok(answer.to_string().into_bytes())
+}
+
+/// The first `limit` streams that the caller may see.
+fn visible(
+    env: &Env,
+    table: Option<&str>,
+    after: Option<(&str, u64)>,
+    limit: usize,
+) -> Result<Vec<ChangeStream>, Error> {
+    table.map_or(Ok(()), |table| scope::require(env, table, Access::Read))?;
+    let (Some(grant), None) = (env.grant(), table) else {
+        return Ok(directory::change_streams(env, table, after, limit)?);
+    };
+    let (Tables::Exact(start) | Tables::Prefix(start)) = grant.tables;
+    let of_tables = !of_streams::claims(&start);
+    // Tables come in the order of their names, so the key's are together. S2 streams do not.
+    let mut after = after.map(|(table, at_ms)| (table.to_owned(), at_ms));
+    if of_tables && after.as_ref().is_none_or(|(table, _)| *table < start) {
+        after = Some((start.clone(), u64::MAX));
+    }
+    let mut streams = Vec::new();
+    while streams.len() < limit {
+        let cursor = after.as_ref().map(|(table, at_ms)| (table.as_str(), *at_ms));
+        let page = directory::change_streams(env, None, cursor, MAX_LIMIT)?;
+        after = page.get(MAX_LIMIT - 1).map(|last| (last.table.clone(), last.created_at_ms));
+        streams.extend(page.into_iter().filter(|stream| scope::may_see(env, &stream.table)));
+        if after.as_ref().is_none_or(|(table, _)| of_tables && !scope::may_see(env, table)) {
+            break;
+        }
+    }
+    streams.truncate(limit);
+    Ok(streams)
 }

@@ -1,6 +1,5 @@
 //! The DynamoDB Streams API, over every log that `catalog::directory` offers as a change stream.
 
-mod arn;
 pub mod describe_stream;
 pub mod get_records;
 pub mod get_shard_iterator;
@@ -22,10 +21,6 @@ fn no_stream() -> Error {
 
 fn no_shard() -> Error {
     not_found("Shard does not exist")
-}
-
-fn trimmed() -> Error {
-    Error::new(Class::TrimmedDataAccess, "The data you are trying to access has been trimmed")
 }
 
 impl From<ReadError> for Error {

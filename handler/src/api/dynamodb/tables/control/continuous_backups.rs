@@ -67,7 +67,8 @@ pub fn describe(env: &Env, body: &[u8]) -> Answer {
 }
 
 fn get(tx: &mut Tx, name: &str) -> Result<Table, Error> {
-    Table::find(tx, name)?.ok_or_else(|| Error::new(Class::TableNotFound, format!("Table not found: {name}")))
+    Table::look_up(tx, name)?
+        .ok_or_else(|| Error::new(Class::TableNotFound, format!("Table not found: {name}")))
 }
 
 fn answer(recovery: Option<Recovery>, now_ms: u64) -> Vec<u8> {

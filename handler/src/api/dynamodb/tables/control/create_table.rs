@@ -170,7 +170,7 @@ impl NewTable {
 
     pub(super) fn create(&self, env: &Env, tx: &mut Tx) -> Result<Table, Error> {
         let mut table = self.build(tx.now_ms())?;
-        if Table::find(tx, &self.name)?.is_some() {
+        if Table::look_up(tx, &self.name)?.is_some() {
             return Err(Error::new(Class::ResourceInUse, format!("Table already exists: {}", self.name)));
         }
         table.id = ids::next(tx)?;

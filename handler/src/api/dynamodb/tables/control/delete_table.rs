@@ -2,19 +2,21 @@
 
 use super::description::{self, Status};
 use super::target;
-use crate::api::aws::Error;
+use crate::api::aws::{Error, scope};
 use crate::api::dynamodb::tables::stored::keys;
 use crate::api::dynamodb::tables::stored::sizes::Sizes;
 use crate::api::dynamodb::tables::stored::table::Table;
 use crate::api::dynamodb::tables::wire::output::{Answer, Object};
 use crate::api::dynamodb::tables::write::jobs::{self, Work};
 use crate::base::Env;
+use crate::base::caller::Access;
 use crate::base::store::{Intact, Tx};
 use crate::catalog::{changes, orphans};
 
 /// The name is free at once. The sweep reclaims the items.
 pub fn delete(env: &Env, body: &[u8]) -> Answer {
     let name = target::only_table(env, body)?;
+    scope::require(env, &name, Access::Admin)?;
     env.transact(|tx| {
         if Table::find(tx, &name).intact()?.is_none() {
             return delete_damaged(tx, &name);

@@ -134,7 +134,7 @@ struct WarmDescription {
 
 /// An answer whose only member describes the table.
 pub fn answer(env: &Env, member: &str, table: &Table, status: Status, sizes: &Sizes) -> Vec<u8> {
-    let (region, latest_stream) = (&env.settings.region, table.latest_stream.as_ref());
+    let (region, latest_stream) = (&env.region(), table.latest_stream.as_ref());
     let arn = table_arn(region, &table.name);
     let attributes = table
         .attributes

@@ -92,5 +92,5 @@ fn key_arn(env: &Env, key: &str) -> String {
         return key.to_owned();
     }
     let kind = if key.starts_with("alias/") { "" } else { "key/" };
-    format!("arn:aws:kms:{}:{ACCOUNT_ID}:{kind}{key}", env.settings.region)
+    format!("arn:aws:kms:{}:{ACCOUNT_ID}:{kind}{key}", env.region())
 }

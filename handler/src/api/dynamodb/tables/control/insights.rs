@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::description::epoch_secs;
 use super::{list_tables, target};
-use crate::api::aws::{Class, Constraints, Error, Named, choice};
+use crate::api::aws::{Class, Constraints, Error, Named, choice, scope};
 use crate::api::dynamodb::tables::stored::echoed::{Insights, InsightsMode};
 use crate::api::dynamodb::tables::stored::table::Table;
 use crate::api::dynamodb::tables::wire::input;
@@ -160,7 +160,9 @@ fn parse_token(token: &str) -> Result<(&str, &str), Error> {
 /// A page of tables from `first` on, and the name of its last if there are more.
 fn tables_from(env: &Env, first: Option<&str>) -> Result<(Vec<Table>, Option<String>), Error> {
     let (names, last) = list_tables::page(env, first, MAX_LISTED)?;
-    let names = || first.into_iter().chain(names.iter().map(String::as_str));
+    let names = || {
+        first.filter(|first| scope::may_see(env, first)).into_iter().chain(names.iter().map(String::as_str))
+    };
     let find_all =
         |tx: &mut Tx| names().map(|name| Ok(Table::find(tx, name)?)).collect::<Result<Vec<_>, Error>>();
     Ok((env.transact(find_all)?.into_iter().flatten().collect(), last))

@@ -7,7 +7,8 @@ use crate::api::dynamodb::tables::stored::keys;
 use crate::api::dynamodb::tables::wire::input;
 use crate::api::dynamodb::tables::wire::output::{Answer, Object};
 use crate::base::Env;
-use crate::base::store::StoreError;
+use crate::base::caller::Tables;
+use crate::base::store::{Range, StoreError};
 
 const MAX_LISTED: i64 = 100;
 
@@ -28,14 +29,19 @@ pub fn list(env: &Env, body: &[u8]) -> Answer {
     Ok(Object::default().with("TableNames", names).with_some("LastEvaluatedTableName", last).finish())
 }
 
-/// The first `limit` names `after` one, and the last of them if there are more.
+/// The first `limit` names `after` one that the caller may see, and the last of them if there are more.
 pub fn page(
     env: &Env,
     after: Option<&str>,
     limit: usize,
 ) -> Result<(Vec<String>, Option<String>), StoreError> {
     let all = keys::table("");
-    let range = all.clone().range().after(&keys::table(after.unwrap_or_default()));
+    let visible = match env.grant().map(|grant| grant.tables) {
+        None => all.clone().range(),
+        Some(Tables::Prefix(prefix)) => keys::table(&prefix).range(),
+        Some(Tables::Exact(name)) => Range::new(keys::table(&name), keys::table(&name).bytes([0])),
+    };
+    let range = visible.after(&keys::table(after.unwrap_or_default()));
     let entries = env.list(range, limit as u32 + 1)?;
     let names =
         entries.iter().take(limit).map(|entry| String::from_utf8_lossy(&entry.key[all.len()..]).into());

@@ -148,7 +148,7 @@ fn on_table(
     work: impl Fn(&mut Tx, &Table) -> Result<Object, Error>,
 ) -> Answer {
     env.transact(|tx| {
-        let table = Table::find(tx, &resource.table)?.ok_or_else(|| {
+        let table = Table::look_up(tx, &resource.table)?.ok_or_else(|| {
             let message = format!("Requested resource not found: ResourceArn: {} not found", resource.arn);
             Error::new(Class::ResourceNotFound, message)
         })?;

@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::api::aws::{Class, Constraints, Error};
-use crate::api::dynamodb::tables::wire::{input, table_arn};
+use crate::api::aws::{Class, Constraints, Error, scope};
+use crate::api::dynamodb::tables::wire::{input, local_path};
 use crate::base::Env;
+use crate::base::caller::Access;
 use crate::catalog::changes::ACCOUNT_ID;
 use crate::catalog::directory;
 
@@ -65,11 +66,12 @@ impl Resource {
         if account != ACCOUNT_ID {
             return Err(Error::new(Class::AccessDenied, "Access is denied"));
         }
-        if !arn.starts_with(&table_arn(&env.settings.region, "")) || table.len() > MAX_NAME_BYTES {
+        if local_path(env, &arn).is_none() || table.len() > MAX_NAME_BYTES {
             return Err(Error::validation(format!(
                 "Invalid TableArn: Invalid ResourceArn provided as input {arn}"
             )));
         }
+        scope::require(env, &table, Access::Read)?;
         Ok(Self { arn, table, stream })
     }
 

@@ -11,8 +11,9 @@ use super::keys::{self, Place};
 use super::row::Row;
 use super::throughput::Throughput;
 use super::ttl::Ttl;
-use crate::api::aws::{Class, Error};
+use crate::api::aws::{Class, Error, scope};
 use crate::base::Env;
+use crate::base::caller::Access;
 use crate::base::keyspace::Key;
 use crate::base::store::{StoreError, Tx};
 use crate::catalog::changes::StreamRef;
@@ -83,12 +84,13 @@ fn not_found() -> Error {
 impl Table {
     /// The durable table, for reading its items.
     pub fn get_durable(env: &Env, name: &str) -> Result<Self, Error> {
+        scope::require(env, name, Access::Read)?;
         env.get_json(&keys::table(name))?.ok_or_else(not_found)
     }
 
     /// The table, for changing its items.
     pub fn get(tx: &mut Tx, name: &str) -> Result<Self, Error> {
-        Self::find(tx, name)?.ok_or_else(not_found)
+        Self::look_up(tx, name)?.ok_or_else(not_found)
     }
 
     /// Each of the named tables, for changing their items.
@@ -103,7 +105,7 @@ impl Table {
 
     /// The table, for an operation on the table itself, whose error names it.
     pub fn get_to_manage(tx: &mut Tx, name: &str) -> Result<Self, Error> {
-        Self::find(tx, name)?.ok_or_else(|| {
+        Self::look_up(tx, name)?.ok_or_else(|| {
             Error::new(
                 Class::ResourceNotFound,
                 format!("Requested resource not found: Table: {name} not found"),
@@ -111,6 +113,13 @@ impl Table {
         })
     }
 
+    /// The table that a caller names, if the caller may know of it.
+    pub fn look_up(tx: &mut Tx, name: &str) -> Result<Option<Self>, Error> {
+        scope::require(tx.env(), name, Access::Read)?;
+        Ok(Self::find(tx, name)?)
+    }
+
+    /// For the server's own work: it checks no caller's scope.
     pub fn find(tx: &mut Tx, name: &str) -> Result<Option<Self>, StoreError> {
         tx.get_json(&keys::table(name))
     }

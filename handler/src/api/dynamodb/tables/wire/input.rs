@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::table_arn;
+use super::local_path;
 use crate::api::aws::{Class, Constraints, Error};
 use crate::base::Env;
 
@@ -25,12 +25,10 @@ pub fn refuse_unsupported(features: &[(&str, bool)]) -> Result<(), Error> {
 /// Checks a table's name or ARN, and gives the name. An ARN from elsewhere stays, and names no table.
 pub fn check_table(checks: &mut Constraints, env: &Env, member: &str, name: Option<String>) -> String {
     match name {
-        Some(arn) if arn.starts_with("arn:") => {
-            match arn.strip_prefix(&table_arn(&env.settings.region, "")) {
-                Some(name) => checks.required_name(member, Some(name.into())),
-                None => checks.text(member, Some(arn), 1..=400),
-            }
-        }
+        Some(arn) if arn.starts_with("arn:") => match local_path(env, &arn) {
+            Some(name) => checks.required_name(member, Some(name.into())),
+            None => checks.text(member, Some(arn), 1..=400),
+        },
         name => checks.required_name(member, name),
     }
 }

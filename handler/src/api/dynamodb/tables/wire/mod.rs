@@ -5,4 +5,4 @@ pub mod input;
 pub mod output;
 pub mod value_count;
 
-pub use arn::table_arn;
+pub use arn::{local_path, table_arn};

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use crate::api::aws::{Class, Error};
+use super::{Class, Error, scope};
 use crate::base::Env;
-use crate::base::store::StoreError;
+use crate::base::caller::Access;
 use crate::catalog::changes::{ACCOUNT_ID, ChangeStream, label};
 use crate::catalog::directory;
 
@@ -42,13 +42,16 @@ impl<'a> StreamArn<'a> {
         Ok(Self { text, table, place: [partition, service, region], account, label })
     }
 
-    /// Parses a `StreamArn` member, which must be of this account and region.
-    pub fn parse_local(text: Option<&'a str>, region: &str) -> Result<Self, Error> {
+    /// Parses a `StreamArn` member, which must be of this account and of a region that is served.
+    pub fn parse_local(env: &Env, text: Option<&'a str>) -> Result<Self, Error> {
         let arn = Self::parse(text.unwrap_or_default())?;
         if arn.account != ACCOUNT_ID {
             return Err(Error::new(Class::AccessDenied, "Access is denied"));
         }
-        if arn.place == ["aws", "dynamodb", region] { Ok(arn) } else { Err(invalid()) }
+        match arn.place {
+            ["aws", "dynamodb", region] if env.serves_region(region) => Ok(arn),
+            _ => Err(invalid()),
+        }
     }
 
     /// The time that the label spells, if it is spelled as we would.
@@ -57,10 +60,11 @@ impl<'a> StreamArn<'a> {
         u64::try_from(time.as_millisecond()).ok().filter(|ms| label(*ms) == self.label)
     }
 
-    /// The stream that it names, if that exists.
-    pub fn find(&self, env: &Env, now_ms: u64) -> Result<Option<ChangeStream>, StoreError> {
-        self.created_at_ms()
-            .map_or(Ok(None), |at_ms| directory::change_stream(env, self.table, at_ms, now_ms))
+    /// The stream that it names, if that exists and the caller may read it.
+    pub fn find(&self, env: &Env, now_ms: u64) -> Result<Option<ChangeStream>, Error> {
+        scope::require(env, self.table, Access::Read)?;
+        let Some(at_ms) = self.created_at_ms() else { return Ok(None) };
+        Ok(directory::change_stream(env, self.table, at_ms, now_ms)?)
     }
 }
 
@@ -71,13 +75,14 @@ fn invalid() -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::Native;
 
     const ARN: &str = "arn:aws:dynamodb:us-east-1:000000000000:table/orders/stream/2026-10-23T14:00:00.000";
 
     #[test]
     fn an_arn_round_trips() {
         assert_eq!(crate::catalog::changes::arn("us-east-1", "orders", 1_792_764_000_000), ARN);
-        let arn = StreamArn::parse_local(Some(ARN), "us-east-1").unwrap();
+        let arn = StreamArn::parse_local(&Native::default().env(), Some(ARN)).unwrap();
         assert_eq!((arn.table, arn.created_at_ms()), ("orders", Some(1_792_764_000_000)));
         assert_eq!(StreamArn::parse(&ARN.replace(".000", "")).unwrap().created_at_ms(), None);
     }
@@ -108,7 +113,7 @@ mod tests {
         ] {
             let text = ARN.replace(from, to);
             assert_eq!(
-                StreamArn::parse_local(Some(&text), "us-east-1").unwrap_err().message(),
+                StreamArn::parse_local(&Native::default().env(), Some(&text)).unwrap_err().message(),
                 message,
                 "{text}"
             );

@@ -1,0 +1,76 @@
+//! The routes that belong to no protocol: health, Prometheus metrics and `/_tailrace/*`.
+
+mod answer;
+mod init;
+mod keys;
+mod metrics;
+mod testing;
+
+use http::{Method, StatusCode};
+use serde::Deserialize;
+use serde_json::json;
+
+use self::answer::{Answer, Problem, ok, read_json};
+use super::sweep;
+use super::verify::{self, Cursor};
+use crate::api::http::bearer;
+use crate::api::http::exchange::{Body, Request, Response};
+use crate::base::Env;
+use crate::base::format::Format;
+
+const KEY_PATH: &str = "/_tailrace/keys/";
+
+pub fn handle(env: &Env, request: &Request, body: &mut dyn Body) -> Response<'static> {
+    let path = request.path.as_str();
+    if (path == "/metrics" || path.starts_with("/_tailrace/")) && !bearer::is_root(env.settings, request) {
+        let message = "this route needs the root token, as `Authorization: Bearer <token>`";
+        return Response::problem(StatusCode::UNAUTHORIZED, "authn", message);
+    }
+    route(env, request, body).unwrap_or_else(Problem::response)
+}
+
+fn route(env: &Env, request: &Request, body: &mut dyn Body) -> Answer {
+    match (&request.method, request.path.as_str()) {
+        (&Method::GET | &Method::HEAD, "/health" | "/ping") => health(env),
+        (&Method::GET, "/metrics") => metrics::report(env),
+        (&Method::POST, "/_tailrace/sweep") => ok(&json!({ "more": sweep::run(env)? })),
+        (&Method::POST, "/_tailrace/verify") => verify(env, body),
+        (&Method::POST, "/_tailrace/apply") => init::apply(env, request, body),
+        (&Method::POST, "/_tailrace/keys") => keys::issue(env, body),
+        (&Method::GET, "/_tailrace/keys") => keys::list(env, &request.query),
+        (&Method::DELETE, path) if path.starts_with(KEY_PATH) => keys::revoke(env, &path[KEY_PATH.len()..]),
+        (&Method::POST, "/_tailrace/clock") => testing::advance_clock(env, body),
+        (_, path @ ("/_tailrace/shards" | "/_tailrace/faults" | "/_tailrace/reset"))
+            if !env.settings.test_mode =>
+        {
+            Err(Problem::not_found(format!(
+                "{path} is only served with `--test-mode` (the setting `test_mode`)"
+            )))
+        }
+        (&Method::POST, "/_tailrace/shards") => testing::close_shards(env, body),
+        (&Method::POST, "/_tailrace/faults") => testing::add_fault(env, body),
+        (&Method::GET, "/_tailrace/faults") => testing::list_faults(env),
+        (&Method::DELETE, "/_tailrace/faults") => testing::clear_faults(env),
+        (&Method::POST, "/_tailrace/reset") => init::reset(env),
+        (method, path) => Err(Problem::not_found(format!("no route for {method} {path}"))),
+    }
+}
+
+fn health(env: &Env) -> Answer {
+    // This is a scan, which no host answers from its cache. It also fails on data that is too new.
+    Format::load(env.store)?;
+    Ok(Response::whole(StatusCode::OK, "text/plain", "OK"))
+}
+
+fn verify(env: &Env, body: &mut dyn Body) -> Answer {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Input {
+        after: Option<String>,
+    }
+
+    let cursor =
+        read_json::<Input>(env, body)?.after.map_or(Some(Cursor::start()), |after| Cursor::decode(&after));
+    let cursor = cursor.ok_or_else(|| Problem::bad_json("`after` is not the `next` of an earlier answer"))?;
+    ok(&json!(verify::page(env, cursor)?))
+}
