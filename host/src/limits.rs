@@ -101,10 +101,16 @@ pub const CACHE_BYTES: usize = 16 * MIB;
 pub const CACHED_VALUE_BYTES: usize = 8 * KIB;
 /// Connections to PostgreSQL for reads. A node has two more: one commits and one listens.
 pub const POSTGRES_READERS: usize = 8;
-/// How long connecting to PostgreSQL may take, unless the URL has `connect_timeout`.
+/// How long connecting to one PostgreSQL host may take, unless the URL has `connect_timeout`.
 pub const POSTGRES_CONNECT: Duration = Duration::from_secs(5);
 /// How long PostgreSQL may take to answer before the connection counts as lost.
 pub const POSTGRES_CALL: Duration = Duration::from_secs(30);
+/// How long a watcher waits before it reads again, in case another node's notification never comes.
+pub const POSTGRES_RECHECK: Duration = Duration::from_secs(5);
+/// The changed keys that may wait to be announced to other nodes. Beyond that, all their watchers are woken.
+pub const POSTGRES_UNANNOUNCED_KEYS: usize = 10_000;
+/// The certificates between PostgreSQL's own and a trusted one.
+pub const POSTGRES_INTERMEDIATES: usize = 6;
 /// The longest key that is sure to fit in PostgreSQL's index.
 pub const POSTGRES_KEY_BYTES: usize = 2600;
 /// How long usage counts wait in memory.
