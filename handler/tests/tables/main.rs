@@ -2,6 +2,7 @@
 
 mod batches;
 mod client;
+mod composite_keys;
 mod conditions;
 mod control;
 mod definitions;

@@ -164,7 +164,7 @@ fn a_faulty_query_or_scan_is_refused_with_its_reason() {
         ("pk = :a OR sk = :1", "Invalid operator used in KeyConditionExpression: OR"),
         ("pk = :a AND sk <> :1", "Invalid operator used in KeyConditionExpression: <>"),
         ("pk = :a AND sk > :1 AND sk < :3", "must only contain one condition per key"),
-        ("pk = :a AND sk = :1 AND odd = :1", "Conditions can be of length 1 or 2 only"),
+        ("pk = :a AND sk = :1 AND odd = :1", "query conditions (3) exceeds the number of key attributes"),
         ("pk.x = :a", "cannot have conditions on nested attributes"),
     ] {
         server.refuses("Query", query(condition, json!({})), expected);

@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 use super::capacity::BillingMode;
 use super::definition::ProjectionType;
 use super::encryption::{self, SseDescription};
+use super::listed_key;
 use crate::api::dynamodb::tables::stored::echoed::TableClass;
 use crate::api::dynamodb::tables::stored::key_schema::ScalarType;
 use crate::api::dynamodb::tables::stored::sizes::Sizes;
@@ -14,7 +15,7 @@ use crate::api::dynamodb::tables::stored::throughput::{OnDemand, ProvisionedUnit
 use crate::api::dynamodb::tables::wire::output::Object;
 use crate::api::dynamodb::tables::wire::table_arn;
 use crate::base::Env;
-use crate::catalog::changes::{KeyNames, StreamRef, ViewType};
+use crate::catalog::changes::{StreamRef, ViewType};
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -35,7 +36,7 @@ struct TableDescription<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     global_secondary_indexes: Vec<IndexDescription<'a>>,
     item_count: i64,
-    key_schema: KeyNames,
+    key_schema: Vec<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     latest_stream_arn: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,7 +72,7 @@ struct IndexDescription<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     index_status: Option<Status>,
     item_count: i64,
-    key_schema: KeyNames,
+    key_schema: Vec<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     on_demand_throughput: Option<OnDemand>,
     projection: ProjectionDescription<'a>,
@@ -154,7 +155,7 @@ pub fn answer(env: &Env, member: &str, table: &Table, status: Status, sizes: &Si
         deletion_protection_enabled: table.deletion_protection,
         global_secondary_indexes: indexes(false),
         item_count: sizes.items(table.id),
-        key_schema: table.key.names(),
+        key_schema: listed_key::describe(&table.key),
         latest_stream_arn: latest_stream.map(|stream| stream.arn(region, &table.name)),
         latest_stream_label: latest_stream.map(StreamRef::label),
         local_secondary_indexes: indexes(true),
@@ -190,7 +191,7 @@ fn describe_index<'a>(index: &'a Index, of_table: &str, sizes: &Sizes) -> IndexD
         index_size_bytes: sizes.bytes(index.id),
         index_status: (!index.local).then_some(status),
         item_count: sizes.items(index.id),
-        key_schema: index.key.names(),
+        key_schema: listed_key::describe(&index.key),
         on_demand_throughput: capacity.and_then(Throughput::maximums_in_force),
         projection: ProjectionDescription { non_key_attributes, projection_type },
         provisioned_throughput: capacity.map(provisioned),

@@ -3,14 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::api::aws::{Choice, Constraints, Error, Named};
-use crate::api::dynamodb::tables::stored::key_schema::{Attribute, KeySchema};
-use crate::api::dynamodb::tables::wire::input::refuse_unsupported;
+use crate::api::dynamodb::tables::stored::key_schema::{Attribute, KeySchema, MAX_PART_ATTRIBUTES};
 use crate::catalog::changes::KeyType;
-
-/// How many partition attributes a global index may have, and how many sort attributes.
-const MAX_GLOBAL_ATTRIBUTES: usize = 4;
 
 impl Choice for KeyType {
     const ALL: &[Self] = &[Self::Hash, Self::Range];
@@ -39,7 +36,7 @@ pub struct ListedKey {
 
 impl ListedKey {
     pub fn check(checks: &mut Constraints, elements: Option<Vec<KeyElement>>, of_global_index: bool) -> Self {
-        let max_len = if of_global_index { 2 * MAX_GLOBAL_ATTRIBUTES } else { 2 };
+        let max_len = if of_global_index { 2 * MAX_PART_ATTRIBUTES } else { 2 };
         checks.at_top(|checks| {
             checks.count_showing("keySchema", elements.as_deref(), 0..=max_len, |element| {
                 let name = element.attribute_name.as_deref().unwrap_or("null");
@@ -72,7 +69,7 @@ impl ListedKey {
             }));
         }
         let (partition, sort) = attributes.split_at(self.count_partition()?);
-        schema(partition, sort)
+        KeySchema::new(partition.into(), sort.into()).ok_or_else(|| Error::validation("Invalid KeySchema"))
     }
 
     /// The definition of each attribute, in the key's order.
@@ -110,17 +107,20 @@ impl ListedKey {
             _ if self.elements.iter().filter(is_hash).count() > count => Err(Error::invalid_parameter(
                 "All HASH key attributes must precede RANGE key attributes in the KeySchema",
             )),
-            _ if count > MAX_GLOBAL_ATTRIBUTES => too_many("HASH"),
-            _ if self.elements.len() - count > MAX_GLOBAL_ATTRIBUTES => too_many("RANGE"),
+            _ if count > MAX_PART_ATTRIBUTES => too_many("HASH"),
+            _ if self.elements.len() - count > MAX_PART_ATTRIBUTES => too_many("RANGE"),
             _ => Ok(count),
         }
     }
 }
 
-fn schema(partition: &[Attribute], sort: &[Attribute]) -> Result<KeySchema, Error> {
-    let has_several = partition.len() > 1 || sort.len() > 1;
-    refuse_unsupported(&[("index keys with several partition or sort attributes", has_several)])?;
-    Ok(KeySchema { partition: partition[0].clone(), sort: sort.first().cloned() })
+/// A key as a description lists it.
+pub fn describe(key: &KeySchema) -> Vec<Value> {
+    let parts = [(key.partition(), KeyType::Hash), (key.sort(), KeyType::Range)];
+    let elements = parts.into_iter().flat_map(|(part, role)| {
+        part.iter().map(move |attribute| json!({"AttributeName": attribute.name, "KeyType": role}))
+    });
+    elements.collect()
 }
 
 /// Holds the key of the local index `name` against its table's.

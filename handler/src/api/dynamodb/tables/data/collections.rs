@@ -44,7 +44,7 @@ impl Collections {
     pub fn add(&mut self, table: &Table, keyed: &Item) {
         if self.is_wanted && table.indexes.iter().any(|index| index.local) {
             let mut key = table.key.pick(keyed);
-            key.retain(|name, _| *name == table.key.partition.name);
+            key.retain(|name, _| *name == table.key.partition()[0].name);
             self.tables.entry((table.name.clone(), table.id)).or_default().insert(key);
         }
     }

@@ -9,3 +9,5 @@ pub mod query_and_scan;
 pub mod receipts;
 mod request;
 pub mod transact;
+
+pub(super) use self::request::members::storable;

@@ -126,6 +126,14 @@ impl Condition {
         }
     }
 
+    /// The parts that must all hold, however they are bracketed.
+    pub fn conjuncts(&self) -> Vec<&Self> {
+        match self {
+            Self::All(parts) => parts.iter().flat_map(Self::conjuncts).collect(),
+            other => vec![other],
+        }
+    }
+
     /// Every path that the condition looks at.
     pub fn paths(&self) -> Vec<&Path> {
         let operands = match self {

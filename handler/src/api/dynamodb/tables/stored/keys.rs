@@ -10,7 +10,8 @@
 //! | `k` | client request token | what the token was used for, as JSON |
 //!
 //! A *place* is the first 16 bytes of the SHA-256 of the partition key, then the sort key, if any, in a
-//! form that sorts as its values do. Partition keys are hashed as they would not fit in a store's key.
+//! form that sorts as its values do. Partition keys are hashed as they would not fit in a store's key. Where an
+//! index has several attributes in either part, their values stand one after the other in that form.
 
 use sha2::{Digest, Sha256};
 
@@ -64,19 +65,13 @@ pub fn token(token: &[u8]) -> Key {
 pub struct Place(Vec<u8>);
 
 impl Place {
-    /// Without `sort`, this is also what every place in the partition starts with.
-    pub fn new(partition: &Value, sort: Option<&Value>) -> Self {
-        let digest = match partition.bytes() {
-            Some(bytes) => Sha256::digest(bytes),
-            None => Sha256::digest(partition.text()),
+    /// With only the first values of `sort`, this is what every place that has those values starts with.
+    pub fn new(partition: &[&Value], sort: &[&Value]) -> Self {
+        let digest = match partition {
+            [only] => only.bytes().map_or_else(|| Sha256::digest(only.text()), Sha256::digest),
+            several => Sha256::digest(ordered(Vec::new(), several)),
         };
-        let mut bytes = digest[..HASH_BYTES].to_vec();
-        match sort {
-            Some(Value::Number(number)) => number.write_ordered(&mut bytes),
-            Some(other) => write_ordered(other.bytes().unwrap_or_default(), &mut bytes),
-            None => {}
-        }
-        Self(bytes)
+        Self(ordered(digest[..HASH_BYTES].to_vec(), sort))
     }
 
     /// Takes back what `as_ref` gave.
@@ -93,6 +88,16 @@ impl AsRef<[u8]> for Place {
     fn as_ref(&self) -> &[u8] {
         &self.0
     }
+}
+
+fn ordered(mut bytes: Vec<u8>, values: &[&Value]) -> Vec<u8> {
+    for value in values {
+        match value {
+            Value::Number(number) => number.write_ordered(&mut bytes),
+            other => write_ordered(other.bytes().unwrap_or_default(), &mut bytes),
+        }
+    }
+    bytes
 }
 
 /// Writes padded groups, each followed by its length, or by one more than a full length if another follows.
@@ -176,7 +181,7 @@ mod tests {
     use crate::api::dynamodb::tables::stored::key_schema::MAX_SORT_BYTES;
 
     fn place(sort: &[u8]) -> Place {
-        Place::new(&Value::String("abc".into()), Some(&Value::Binary(sort.to_vec())))
+        Place::new(&[&Value::String("abc".into())], &[&Value::Binary(sort.to_vec())])
     }
 
     #[test]
@@ -190,7 +195,10 @@ mod tests {
     #[test]
     fn the_longest_index_key_fits_every_store() {
         let longest = place(&[0; MAX_SORT_BYTES]);
-        assert!(rows(1).bytes(&longest).bytes(&longest).len() <= crate::base::limits::KEY_BYTES);
+        let [short, rest] = [1, MAX_SORT_BYTES - 3].map(|len| Value::Binary(vec![0; len]));
+        let most_padded = Place::new(&[&short], &[&short, &short, &short, &rest]);
+        assert!(most_padded.0.len() > longest.0.len());
+        assert!(rows(1).bytes(&most_padded).bytes(&longest).len() <= crate::base::limits::KEY_BYTES);
     }
 
     #[test]
