@@ -10,6 +10,7 @@ use super::error::Error;
 const MAX_CLAUSES: usize = 10;
 const MAX_QUOTED_CHARS: usize = 1100;
 const MAX_QUOTED_ELEMENTS: usize = 101;
+const NAME_CHARS: RangeInclusive<usize> = 3..=255;
 
 /// Gathers the constraints that a request breaks, in the order of checking, to report them together.
 ///
@@ -161,11 +162,23 @@ impl Constraints {
 
     /// Checks the name of a table or an index.
     pub fn name(&mut self, member: &str, name: Option<&str>) {
+        name.inspect(|name| self.name_pattern(member, name));
+        self.length(member, name, NAME_CHARS);
+    }
+
+    /// As `name`, in the way of the operations on a table itself: they count UTF-16 units, and do so first.
+    pub fn name_in_utf16(&mut self, member: &str, name: &str) {
+        if let Some(rule) = broken_bound(name.encode_utf16().count(), NAME_CHARS) {
+            self.fail_quoting(member, name, format_args!("have length {rule}"));
+        }
+        self.name_pattern(member, name);
+    }
+
+    fn name_pattern(&mut self, member: &str, name: &str) {
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
-        if let Some(name) = name.filter(|name| name.is_empty() || !name.bytes().all(is_allowed)) {
+        if name.is_empty() || !name.bytes().all(is_allowed) {
             self.fail_quoting(member, name, "satisfy regular expression pattern: [a-zA-Z0-9_.-]+");
         }
-        self.length(member, name, 3..=255);
     }
 
     /// As `name`, for a member that is required.

@@ -2,6 +2,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `seed` | the tables and items of an init file |
 //! | `control`, `data` | the operations on tables, and those on items |
 //! | `audit` | checking what is stored |
 //! | `write` | changing items, for a client or for the sweep |
@@ -16,6 +17,7 @@ mod consumed;
 pub mod control;
 pub mod data;
 mod expression;
+pub mod seed;
 mod stored;
 mod value;
 pub mod wire;

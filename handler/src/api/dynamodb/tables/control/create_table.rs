@@ -83,8 +83,8 @@ pub fn parse(env: &Env, body: &[u8]) -> Result<NewTable, Error> {
     let key = ListedKey::check(&mut checks, request.key_schema, false);
     let (mut indexes, mut empty_list) = (Vec::new(), None);
     for (member, kind, local, given) in [
-        ("localSecondaryIndexes", "LocalSecondaryIndexes", true, request.local_secondary_indexes),
         ("globalSecondaryIndexes", "GlobalSecondaryIndexes", false, request.global_secondary_indexes),
+        ("localSecondaryIndexes", "LocalSecondaryIndexes", true, request.local_secondary_indexes),
     ] {
         empty_list = empty_list.or(given.as_ref().filter(|given| given.is_empty()).map(|_| kind));
         indexes.extend(

@@ -11,6 +11,7 @@ pub mod delete_table;
 pub mod describe_table;
 mod description;
 mod encryption;
+pub mod ensure;
 pub mod insights;
 pub mod list_tables;
 mod listed_key;

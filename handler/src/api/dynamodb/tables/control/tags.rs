@@ -94,7 +94,7 @@ pub fn add(tx: &mut Tx, table: &Table, added: &Tags) -> Result<(), Error> {
     Ok(tx.put_json(keys::tags(table.id), &tags)?)
 }
 
-fn read(tx: &mut Tx, table: &Table) -> Result<Tags, StoreError> {
+pub(super) fn read(tx: &mut Tx, table: &Table) -> Result<Tags, StoreError> {
     Ok(tx.get_json(&keys::tags(table.id))?.unwrap_or_default())
 }
 

@@ -14,13 +14,15 @@ const MAX_NAME_BYTES: usize = 255;
 
 /// Checks a `TableName` for the operations that report its faults first and alone.
 pub fn table(env: &Env, name: Option<String>) -> Result<String, Error> {
-    if name.is_none() {
-        return Err(Error::validation(
-            "The parameter 'TableName' is required but was not present in the request",
-        ));
-    }
+    let name = name.ok_or_else(|| {
+        Error::validation("The parameter 'TableName' is required but was not present in the request")
+    })?;
     let mut checks = Constraints::quoting();
-    let name = input::check_table(&mut checks, env, "tableName", name);
+    if !name.starts_with("arn:") {
+        checks.name_in_utf16("tableName", &name);
+        checks.finish()?;
+    }
+    let name = input::check_table(&mut checks, env, "tableName", Some(name));
     checks.finish().map(|()| name)
 }
 

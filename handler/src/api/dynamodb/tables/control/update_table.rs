@@ -64,7 +64,7 @@ fn apply(env: &Env, tx: &mut Tx, table: &mut Table, changes: &Changes) -> Result
     Ok(())
 }
 
-fn create_index(
+pub(super) fn create_index(
     tx: &mut Tx,
     table: &mut Table,
     index: &NewIndex,

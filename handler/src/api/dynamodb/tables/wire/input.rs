@@ -32,15 +32,3 @@ pub fn check_table(checks: &mut Constraints, env: &Env, member: &str, name: Opti
         name => checks.required_name(member, name),
     }
 }
-
-/// Reads a request whose only member is `TableName`.
-pub fn table_name(env: &Env, body: &[u8]) -> Result<String, Error> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Request {
-        table_name: Option<String>,
-    }
-    let mut checks = Constraints::quoting();
-    let name = check_table(&mut checks, env, "tableName", parse::<Request>(body)?.table_name);
-    checks.finish().map(|()| name)
-}
