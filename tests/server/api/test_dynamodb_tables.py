@@ -227,3 +227,13 @@ def test_an_expired_item_goes_by_itself_and_its_record_can_be_read_over_both_api
     )
     bodies = [json.loads(record["body"]) for record in pushed.json()["records"]]
     assert [body["eventID"] for body in bodies] == [record["eventID"] for record in records]
+
+
+@pytest.mark.once_per_host
+def test_the_calls_that_tools_make_on_connecting_are_answered(db, server):
+    [endpoint] = db.describe_endpoints()["Endpoints"]
+    assert endpoint == {"Address": f"127.0.0.1:{server.port}", "CachePeriodInMinutes": 1440}
+    assert db.describe_limits()["TableMaxReadCapacityUnits"] == 40_000
+    assert db.list_backups()["BackupSummaries"] == []
+    with pytest.raises(db.exceptions.GlobalTableNotFoundException):
+        db.describe_global_table(GlobalTableName="absent")

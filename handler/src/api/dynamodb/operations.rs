@@ -44,6 +44,7 @@ const OPERATIONS: &[Operation] = &[
     tables("DescribeContributorInsights", Read, TABLE_DEFINITION_VALUES, insights::describe),
     tables("ListContributorInsights", Read, TABLE_DEFINITION_VALUES, insights::list),
     tables("DescribeLimits", Read, TABLE_DEFINITION_VALUES, account::limits),
+    tables("DescribeEndpoints", Read, TABLE_DEFINITION_VALUES, account::endpoints),
 
     tables("ListBackups", Read, TABLE_DEFINITION_VALUES, absent::list_backups),
     tables("ListBulkOperations", Read, TABLE_DEFINITION_VALUES, absent::list_bulk_operations),
@@ -67,7 +68,7 @@ const OPERATIONS: &[Operation] = &[
 
     refused("BatchExecuteStatement"), refused("CancelBulkOperation"), refused("CreateBackup"),
     refused("CreateGlobalTable"), refused("DeleteBackup"), refused("DeleteResourcePolicy"),
-    refused("DescribeEndpoints"), refused("DisableKinesisStreamingDestination"),
+    refused("DisableKinesisStreamingDestination"),
     refused("EnableKinesisStreamingDestination"), refused("ExecuteStatement"), refused("ExecuteTransaction"),
     refused("ExportTableToPointInTime"), refused("ImportTable"), refused("PutResourcePolicy"),
     refused("RestoreTableFromBackup"), refused("RestoreTableToPointInTime"), refused("SearchVectors"),
