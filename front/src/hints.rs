@@ -20,10 +20,15 @@ pub enum Hint {
     Other,
 }
 
-pub fn of(Parts { method, uri, headers, .. }: &Parts) -> Hint {
+pub fn of(parts: &Parts) -> Hint {
+    of_route(parts, parts.uri.path())
+}
+
+/// `route` is the request's path, less any base path.
+pub fn of_route(Parts { method, headers, .. }: &Parts, route: &str) -> Hint {
     let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    match Protocol::of(method, uri.path()) {
-        Protocol::S2 if uri.path().ends_with("/records") => match *method {
+    match Protocol::of(method, route) {
+        Protocol::S2 if route.ends_with("/records") => match *method {
             Method::GET => Hint::Read,
             _ if text(CONTENT_TYPE.as_str())
                 .get(..4)

@@ -1,5 +1,6 @@
 //! What the handler and our host both know of a request: which protocol it speaks, and how that refuses.
 
+pub mod base_path;
 mod class;
 pub mod header_lines;
 pub mod hints;
