@@ -4,9 +4,12 @@ pub mod base_path;
 mod class;
 pub mod header_lines;
 pub mod hints;
+mod near_miss;
+pub mod operation;
 mod protocol;
 mod refusal;
 
 pub use class::Class;
+pub use near_miss::near_miss;
 pub use protocol::Protocol;
 pub use refusal::Refusal;
