@@ -117,3 +117,24 @@ pub const POSTGRES_KEY_BYTES: usize = 2600;
 pub const COUNT_FLUSH: Duration = Duration::from_secs(2);
 /// How often the sweep is called.
 pub const SWEEP_INTERVAL: Duration = Duration::from_millis(500);
+
+/// How long the host's own HTTP client may take to connect.
+pub const HTTP_CONNECT: Duration = Duration::from_secs(10);
+/// How long `tailrace health` waits for its answer.
+pub const HEALTH_CALL: Duration = Duration::from_secs(5);
+/// One call of `export`, `import` or `tail`, and its answer.
+pub const COMMAND_CALL: Duration = Duration::from_secs(60);
+pub const COMMAND_ANSWER_BYTES: usize = 64 * MIB;
+/// How long a call that fails is tried again, and the longest wait between two tries.
+pub const COMMAND_RETRY: Duration = Duration::from_secs(60);
+pub const COMMAND_BACKOFF: Duration = Duration::from_secs(2);
+/// A line of a file to import, and the JSON of a batch that has more than one.
+pub const IMPORT_LINE_BYTES: usize = 16 * MIB;
+pub const IMPORT_BATCH_BYTES: usize = MIB;
+/// How far ahead of this machine's clock an imported timestamp may be, unless its stream is uncapped.
+pub const IMPORT_CLOCK_SKEW: Duration = Duration::from_secs(60);
+/// How often progress is printed where there is no terminal.
+pub const PROGRESS_LINE: Duration = Duration::from_secs(5);
+/// How often `tailrace tail` asks idle shards for records, and looks for new shards.
+pub const TAIL_POLL: Duration = Duration::from_millis(250);
+pub const TAIL_DESCRIBE: Duration = Duration::from_secs(10);
