@@ -44,13 +44,13 @@ fn a_batch_with_any_fault_is_refused_whole() {
     let puts = |count| keys(count).into_iter().map(put).collect::<Value>();
     for (tables, expected) in [
         (json!({TABLE: [good, delete("a")]}), "Provided list of item keys contains duplicates"),
-        (json!({TABLE: [good, put(json!({"pk": 1}))]}), "Type mismatch for key pk"),
+        (json!({TABLE: [good, put(json!({"pk": 1}))]}), "The provided key element does not match the schema"),
         (json!({TABLE: [good, {}]}), "exactly one of PutRequest and DeleteRequest"),
         (json!({TABLE: [good], "unknown": [good]}), "ResourceNotFoundException"),
         (json!({TABLE: puts(26)}), "less than or equal to 25"),
         (json!({TABLE: puts(25), "unknown": [good]}), "Too many items requested for the BatchWriteItem call"),
         (json!({TABLE: []}), "greater than or equal to 1"),
-        (json!({}), "greater than or equal to 1"),
+        (json!({}), "The requestItems parameter is required"),
     ] {
         server.refuses("BatchWriteItem", json!({"RequestItems": tables}), expected);
     }

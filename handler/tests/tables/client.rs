@@ -250,7 +250,9 @@ fn tag_items(json: &mut Value) {
                     "Value" => tag(member),
                     "Item" | "Key" | "ExclusiveStartKey" | "ExpressionAttributeValues" => tag_members(member),
                     "Keys" => member.as_array_mut().into_iter().flatten().for_each(tag_members),
-                    "AttributeValueList" => member.as_array_mut().into_iter().flatten().for_each(tag),
+                    "AttributeValueList" | "Parameters" => {
+                        member.as_array_mut().into_iter().flatten().for_each(tag)
+                    }
                     _ => tag_items(member),
                 }
             }

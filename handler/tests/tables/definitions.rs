@@ -61,7 +61,10 @@ fn a_faulty_definition_is_refused_with_its_reason() {
         (json!({"TableName": "😀😀"}), "1 validation error detected"),
         (json!({"TableName": "😀".repeat(128)}), "less than or equal to 255; Value '😀"),
         (
-            merged(global(json!([index("z", "pk", "ALL")])), json!({"LocalSecondaryIndexes": [index("a", "pk", "ALL")]})),
+            merged(
+                global(json!([index("z", "pk", "ALL")])),
+                json!({"LocalSecondaryIndexes": [index("a", "pk", "ALL")]}),
+            ),
             "2 validation errors detected: Value 'z' at 'globalSecondaryIndexes.1.member.indexName'",
         ),
         (json!({"TableName": "a b"}), "regular expression pattern: [a-zA-Z0-9_.-]+"),

@@ -56,19 +56,21 @@ fn return_values_show_what_was_asked_for() {
 }
 
 #[test]
-fn updated_new_follows_an_element_that_moves_in_its_list() {
+fn updated_new_reads_each_path_as_written_from_the_new_item() {
     for (expression, expected) in [
-        ("SET l[1] = :v", json!([9])),
-        ("REMOVE l[0] SET l[1] = :v", json!([9])),
-        ("REMOVE l[2], l[7] SET l[1] = :v", json!([9])),
-        ("SET l[10] = :v, l[20] = l[0] REMOVE l[1]", json!([9, "a"])),
-        ("REMOVE l[0], l[3].m[0] SET l[3].m[1] = :v", json!([{"m": [9]}])),
+        ("SET l[1] = :v", json!({"l": [9]})),
+        ("REMOVE l[0]", json!({"l": ["b"]})),
+        ("REMOVE l[3]", Value::Null),
+        ("REMOVE l[0] SET l[1] = :v", json!({"l": [9, "c"]})),
+        ("SET l[4] = :v", json!({"l": [9]})),
+        ("SET l[10] = :v", Value::Null),
+        ("REMOVE l[3].m[0]", json!({"l": [{"m": [2]}]})),
     ] {
         let server = Server::simple();
         server.put(json!({"pk": "a", "l": ["a", "b", "c", {"m": [1, 2, 3]}]}));
-        let update = json!({"UpdateExpression": expression, "ExpressionAttributeValues": {":v": 9}});
+        let update = using(&json!({":v": 9}), json!({"UpdateExpression": expression}));
         let body = merged(json!({"Key": {"pk": "a"}, "ReturnValues": "UPDATED_NEW"}), update);
-        assert_eq!(server.ok("UpdateItem", body)["Attributes"], json!({ "l": expected }), "{expression}");
+        assert_eq!(server.ok("UpdateItem", body)["Attributes"], expected, "{expression}");
     }
 }
 
@@ -172,7 +174,8 @@ fn a_bad_request_is_refused_with_its_reason() {
         ("PutItem", with(json!({"v": {"N": 1}})), "SerializationException"),
         ("PutItem", json!({"Item": key, "ReturnValues": "ALL_NEW"}), "can only be ALL_OLD or NONE"),
         ("PutItem", json!({"Item": key, "ReturnValues": "all"}), "Value 'all' at 'returnValues' failed"),
-        ("PutItem", json!({"TableName": null}), "2 validation errors detected: Value null at 'tableName'"),
+        ("PutItem", json!({"TableName": null}), "1 validation error detected: Value null at 'tableName'"),
+        ("PutItem", json!({"ReturnValues": "all"}), "2 validation errors detected: Value 'all' at"),
         ("GetItem", json!({"Key": {"pk": "a"}}), "The provided key element does not match the schema"),
         ("GetItem", json!({"Key": {"pk": "a", "sk": "b"}}), "does not match the schema"),
         ("DeleteItem", json!({"Key": with(json!({"v": 1}))["Item"]}), "does not match the schema"),

@@ -187,7 +187,10 @@ fn a_faulty_query_or_scan_is_refused_with_its_reason() {
         "Either the KeyConditions or KeyConditionExpression parameter must be",
     );
     for (body, expected) in [
-        (json!({"Limit": 0}), "Value '0' at 'limit' failed"),
+        (
+            json!({"Limit": 0}),
+            "imit' failed to satisfy constraint: Member must have value greater than or equal to 1",
+        ),
         (json!({"Segment": 0}), "The TotalSegments parameter is required"),
         (json!({"TotalSegments": 2}), "The Segment parameter is required"),
         (json!({"Segment": 2, "TotalSegments": 2}), "Segment: 2 is not less than TotalSegments: 2"),

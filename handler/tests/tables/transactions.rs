@@ -70,6 +70,32 @@ fn a_cancelled_transaction_changes_nothing_and_gives_a_reason_for_each_action() 
 }
 
 #[test]
+fn a_key_that_does_not_fit_cancels_either_kind_of_transaction_unless_it_is_empty() {
+    let server = server();
+    let mismatch = "The provided key element does not match the schema";
+    let wrong_type =
+        "One or more parameter values were invalid: Type mismatch for key pk expected: S actual: N";
+    for (verb, more, message) in [
+        ("Put", json!({"Item": {"pk": 5}}), wrong_type),
+        ("Update", json!({"Key": {"pk": 5}, "UpdateExpression": "ADD n :1"}), mismatch),
+        ("Delete", json!({"Key": {"pk": ["a"]}}), mismatch),
+        ("ConditionCheck", json!({"Key": {}, "ConditionExpression": "n = :1"}), mismatch),
+        ("Get", json!({"Key": {"pk": 5}}), mismatch),
+    ] {
+        let (operation, sound) = match verb {
+            "Get" => ("TransactGetItems", action("Get", "a", json!({}))),
+            _ => ("TransactWriteItems", add("a")),
+        };
+        let mut body = json!({"TransactItems": [sound, action(verb, "", more)]});
+        let error = server.refuses(operation, body.clone(), &format!("{CANCELLED} [None, ValidationError]"));
+        assert_eq!(error["CancellationReasons"][1], json!({"Code": "ValidationError", "Message": message}));
+        body["TransactItems"][1][verb][if verb == "Put" { "Item" } else { "Key" }] = json!({"pk": ""});
+        server.refuses(operation, body, "cannot contain an empty string value. Key: pk");
+    }
+    assert_eq!(server.records().len(), 3);
+}
+
+#[test]
 fn a_token_makes_a_transaction_idempotent_for_ten_minutes() {
     let server = server();
     let with_token = |action: Value| json!({"TransactItems": [action], "ClientRequestToken": "token"});

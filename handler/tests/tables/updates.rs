@@ -54,7 +54,9 @@ fn a_missing_item_is_created_unless_the_update_only_takes_away() {
         (json!({"Key": {"pk": "a"}}), json!({"pk": "a"})),
         (update("ADD n :1 REMOVE s"), json!({"pk": "a", "n": 1})),
         (update("REMOVE s"), Value::Null),
+        (update("REMOVE address.zip, l[2]"), Value::Null),
         (update("DELETE ss :ab"), Value::Null),
+        (update("DELETE m.ss :ab"), Value::Null),
     ] {
         let server = Server::simple();
         server.ok("UpdateItem", body);

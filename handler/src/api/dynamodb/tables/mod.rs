@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `seed` | the tables and items of an init file |
+//! | `partiql` | statements, which it compiles to what `data` carries out |
 //! | `control`, `data` | the operations on tables, and those on items |
 //! | `audit` | checking what is stored |
 //! | `write` | changing items, for a client or for the sweep |
@@ -17,6 +18,7 @@ mod consumed;
 pub mod control;
 pub mod data;
 mod expression;
+pub mod partiql;
 pub mod seed;
 mod stored;
 mod value;

@@ -7,7 +7,8 @@ use serde_json::value::RawValue;
 
 use super::collections::{Collections, ReturnMetrics};
 use super::request::item::{GetMany, MAX_GETS};
-use super::request::members::{Members, storable, valid};
+use super::request::members::{Members, excerpt, storable, valid};
+use super::request::parts::mixed;
 use crate::api::aws::{Constraints, Error, Named};
 use crate::api::dynamodb::tables::consumed::{Consumed, ReturnCapacity};
 use crate::api::dynamodb::tables::stored::row::{Row, size_bytes};
@@ -21,8 +22,8 @@ use crate::base::keyspace::Key;
 use crate::base::{Env, limits};
 
 const MAX_WRITES: usize = 25;
-const MAX_ANSWER_BYTES: usize = 16 * 1024 * 1024;
-const DUPLICATES: &str = "Provided list of item keys contains duplicates";
+pub const MAX_ANSWER_BYTES: usize = 16 * 1024 * 1024;
+pub const DUPLICATES: &str = "Provided list of item keys contains duplicates";
 
 /// What is asked of each table stays unparsed until it has been counted.
 #[derive(Deserialize)]
@@ -49,31 +50,49 @@ struct Keyed {
 
 fn request_items<T>(
     checks: &mut Constraints,
+    operation: &str,
     items: Option<BTreeMap<String, T>>,
+    max_tables: usize,
 ) -> Result<BTreeMap<String, T>, Error> {
-    checks.count("requestItems", items.as_ref().map(BTreeMap::len), 1..=MAX_GETS);
-    let items = checks.required("requestItems", items);
-    checks.finish().map(|()| items)
+    checks.count("requestItems", items.as_ref().map(BTreeMap::len), 0..=max_tables);
+    checks.finish()?;
+    let lacking = || Error::validation(format!("The requestItems parameter is required for {operation}"));
+    items.filter(|items| !items.is_empty()).ok_or_else(lacking)
+}
+
+fn check_count(table: &str, requests: &[&RawValue]) -> Result<(), Error> {
+    if (1..=MAX_WRITES).contains(&requests.len()) {
+        return Ok(());
+    }
+    let shown = requests.iter().take(MAX_WRITES + 1).map(excerpt).collect::<Vec<_>>().join(", ");
+    Err(Error::constraints(vec![format!(
+        "Value '{{{table}=[{shown}]}}' at 'requestItems' failed to satisfy constraint: Map value must satisfy \
+         constraint: [Member must have length less than or equal to {MAX_WRITES}, Member must have length \
+         greater than or equal to 1]"
+    )]))
 }
 
 pub fn get(env: &Env, body: &[u8]) -> Answer {
     let (request, mut checks) = (input::parse::<Request<&RawValue>>(body)?, Constraints::quoting());
     let mut consumed = Consumed::asked(&mut checks, request.return_consumed_capacity);
     let (mut reads, mut count) = (Vec::new(), 0);
-    for (given_name, json) in request_items(&mut checks, request.request_items)? {
+    for (given_name, json) in request_items(&mut checks, "BatchGetItem", request.request_items, MAX_GETS)? {
         let name = input::check_table(&mut checks, env, "requestItems", Some(given_name.clone()));
-        let members: Members = input::parse(json.get().as_bytes())?;
-        let member = format_args!("requestItems.{given_name}.member");
-        let read = checks.within(member, |checks| members.into_get_many(checks, count))?;
+        checks.finish()?;
+        let read = input::parse::<Members>(json.get().as_bytes())?.into_get_many(&given_name, count)?;
         count += read.keys.len();
         if read.keys.iter().collect::<BTreeSet<_>>().len() < read.keys.len() {
             return Err(Error::validation(DUPLICATES));
         }
         reads.push((given_name, name, json, read));
     }
+    let projected = reads.iter().filter(|(.., read)| read.projection.is_some());
+    if projected.map(|(.., read)| read.is_legacy).collect::<BTreeSet<_>>().len() > 1 {
+        return Err(mixed(&["AttributesToGet"], &["ProjectionExpression"]));
+    }
 
     let (mut responses, mut unprocessed, mut answer_bytes) = (Object::default(), BTreeMap::new(), 0);
-    for (given_name, name, json, GetMany { keys, projection, consistent }) in reads {
+    for (given_name, name, json, GetMany { keys, projection, consistent, .. }) in reads {
         let table = Table::get_durable(env, &name)?;
         let places = keys.iter().map(|key| Ok(table.item_key(&table.key.place_of_key(key)?)));
         let places: Vec<Key> = places.collect::<Result<_, Error>>()?;
@@ -115,13 +134,13 @@ pub fn write(env: &Env, body: &[u8]) -> Answer {
     let (request, mut checks) = (input::parse::<Request<Vec<&RawValue>>>(body)?, Constraints::quoting());
     let consumed = Consumed::asked(&mut checks, request.return_consumed_capacity);
     let collections = Collections::asked(&mut checks, request.return_item_collection_metrics);
-    let tables = request_items(&mut checks, request.request_items)?;
+    let tables = request_items(&mut checks, "BatchWriteItem", request.request_items, MAX_WRITES)?;
     let (mut writes, mut given) = (Vec::new(), Vec::new());
     for (given_name, requests) in &tables {
         let name = input::check_table(&mut checks, env, "requestItems", Some(given_name.clone()));
         let member = format!("requestItems.{given_name}.member");
-        checks.count(&member, Some(requests.len()), 1..=MAX_WRITES);
         checks.finish()?;
+        check_count(given_name, requests)?;
         if writes.len() + requests.len() > MAX_WRITES {
             return Err(Error::validation("Too many items requested for the BatchWriteItem call"));
         }
@@ -138,6 +157,11 @@ pub fn write(env: &Env, body: &[u8]) -> Answer {
 
     let (done, consumed, collections) = env.transact(|tx| {
         let tables = Table::get_all(tx, writes.iter().map(|write| write.table.as_str()))?;
+        // Here a put's key is faulted in the same words as a delete's.
+        for write in &writes {
+            let key = &tables[write.table.as_str()].key;
+            key.place_of_key(&key.pick(write.keyed()?))?;
+        }
         let located = locate(tx, &tables, &writes, DUPLICATES)?;
         let (mut consumed, mut collections) = (consumed.clone(), collections.clone());
         let (mut done, mut written_bytes) = (0, 0);

@@ -1,15 +1,17 @@
 //! GetItem, PutItem, UpdateItem and DeleteItem.
 
+use std::borrow::Cow;
+
 use super::request::item::{GetRequest, Verb, WriteItemRequest};
 use super::request::members::ReturnValues;
 use crate::api::aws::Error;
 use crate::api::dynamodb::tables::stored::row::{Row, size_bytes};
 use crate::api::dynamodb::tables::stored::table::Table;
-use crate::api::dynamodb::tables::value::Item;
 use crate::api::dynamodb::tables::wire::output::{Answer, Object};
 use crate::api::dynamodb::tables::write::action::Action;
-use crate::api::dynamodb::tables::write::change::Writer;
+use crate::api::dynamodb::tables::write::change::{Change, Writer};
 use crate::base::Env;
+use crate::base::store::StoreError;
 
 pub fn get(env: &Env, body: &[u8]) -> Answer {
     let GetRequest { get, consistent, mut consumed } = GetRequest::parse(env, body)?;
@@ -44,23 +46,28 @@ fn write(env: &Env, body: &[u8], verb: Verb) -> Answer {
         Ok::<_, Error>((table, change, consumed))
     })?;
 
-    let (row, projection) = match (returned, &write.action) {
-        (ReturnValues::AllOld, _) => (change.old.as_ref(), None),
-        (ReturnValues::AllNew, _) => (change.new.as_deref(), None),
-        (ReturnValues::UpdatedOld, Action::Update(_, update)) => {
-            (change.old.as_ref(), Some(update.changed()))
-        }
-        (ReturnValues::UpdatedNew, Action::Update(_, update)) => {
-            let old = change.old.as_ref().map(Row::item).transpose()?;
-            (change.new.as_deref(), Some(update.written(old.unwrap_or(&Item::new()))))
-        }
-        _ => (None, None),
-    };
-    let attributes = row.map(|row| row.projected(projection.as_ref())).transpose()?;
+    let attributes = returned.of(&write.action, &change)?;
     collections.add(&table, write.keyed()?);
     Ok(Object::default()
-        .with_json("Attributes", attributes.filter(|json| **json != *b"{}"))
+        .with_json("Attributes", attributes)
         .with_some("ConsumedCapacity", consumed.one())
         .with_some("ItemCollectionMetrics", collections.one(env))
         .finish())
+}
+
+impl ReturnValues {
+    /// What is asked for of a change, as JSON, unless that is nothing.
+    ///
+    /// An update's paths are read as they were written, even where elements of a list have moved since.
+    pub fn of<'a>(self, action: &Action, change: &'a Change) -> Result<Option<Cow<'a, [u8]>>, StoreError> {
+        let (old, new) = (change.old.as_ref(), change.new.as_deref());
+        let (row, projection) = match (self, action) {
+            (Self::AllOld, _) => (old, None),
+            (Self::AllNew, _) => (new, None),
+            (Self::UpdatedOld, Action::Update(_, update)) => (old, Some(update.changed())),
+            (Self::UpdatedNew, Action::Update(_, update)) => (new, Some(update.changed())),
+            _ => (None, None),
+        };
+        Ok(row.map(|row| row.projected(projection.as_ref())).transpose()?.filter(|json| **json != *b"{}"))
+    }
 }

@@ -1,13 +1,15 @@
 //! The operations on items.
 
 pub mod batch;
-mod collections;
+pub(super) mod collections;
 mod digest;
 pub mod items;
-mod key_condition;
+pub(super) mod key_condition;
 pub mod query_and_scan;
 pub mod receipts;
-mod request;
+pub(super) mod request;
+pub(super) mod source;
+pub(super) mod together;
 pub mod transact;
 
 pub(super) use self::request::members::storable;

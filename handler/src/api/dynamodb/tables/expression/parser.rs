@@ -4,23 +4,16 @@ use std::rc::Rc;
 
 use super::lexer::{self, Kind, Token};
 use super::path::{Step, first_clash};
+use super::rules::{self, MAX_DEPTH, Parsed, too_deep};
 use super::{Path, Placeholders, Projection, reserved};
 use crate::api::aws::Error;
-use crate::api::dynamodb::tables::value::{MAX_LEVELS, Type, Value};
+use crate::api::dynamodb::tables::value::Value;
 
 const MAX_EXPRESSION_BYTES: usize = 4096;
-const MAX_OPERATORS: usize = 300;
-/// Bounds the recursion, which is that of calls and brackets within one operand.
-const MAX_DEPTH: usize = 32;
 
 /// Words of the grammar, which are a syntax error as names, and not merely reserved.
 const KEYWORDS: [&str; 8] = ["AND", "OR", "NOT", "BETWEEN", "IN", "SET", "ADD", "DELETE"];
-pub const CONDITION_FUNCTIONS: [&str; 6] =
-    ["attribute_exists", "attribute_not_exists", "attribute_type", "begins_with", "contains", "size"];
 pub const UPDATE_FUNCTIONS: [&str; 2] = ["if_not_exists", "list_append"];
-
-/// The error is a message that ends the parse.
-pub type Parsed<T> = Result<T, String>;
 
 pub struct Parser<'a> {
     text: &'a str,
@@ -53,22 +46,13 @@ pub fn parse<'a, T>(
     parsed.map_err(|message| Error::validation(format!("Invalid {member}: {message}")))
 }
 
-pub fn too_deep(maximum: usize) -> String {
-    format!("The expression has too many nesting levels; maximum: {maximum}")
-}
-
 impl<'a> Parser<'a> {
     fn whole<T>(mut self, rule: fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let tree = rule(&mut self)?;
         if self.peek(0).kind != Kind::End {
             return Err(self.syntax_error());
         }
-        if self.operators > MAX_OPERATORS {
-            self.note(format!(
-                "The expression contains too many operators; operator count: {}",
-                self.operators
-            ));
-        }
+        self.noted(rules::check_operators(self.operators));
         self.fault.map_or(Ok(tree), Err)
     }
 
@@ -113,14 +97,9 @@ impl<'a> Parser<'a> {
         self.fault.get_or_insert(fault.into());
     }
 
-    pub fn note_operand_type(&mut self, operator: &str, kind: Type) {
-        self.note(format!(
-            "Incorrect operand type for operator or function; operator or function: {operator}, operand type: {kind}"
-        ));
-    }
-
-    pub fn note_path_needed(&mut self, function: &str) {
-        self.note(format!("Operator or function requires a document path; operator or function: {function}"));
+    /// Notes the fault of a rule that is broken.
+    pub fn noted<T>(&mut self, checked: Parsed<T>) -> Option<T> {
+        checked.map_err(|fault| self.note(fault)).ok()
     }
 
     /// Every rule that recurses does so through this.
@@ -174,7 +153,7 @@ impl<'a> Parser<'a> {
     /// Parses the call that comes next, and gives its operands.
     pub fn call<T>(&mut self, operand: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let name = self.advance().text;
-        if !CONDITION_FUNCTIONS.contains(&name) && !UPDATE_FUNCTIONS.contains(&name) {
+        if !rules::is_predicate(name) && name != "size" && !UPDATE_FUNCTIONS.contains(&name) {
             self.note(format!("Invalid function name; function: {name}"));
         }
         self.eat_operator("(");
@@ -184,13 +163,7 @@ impl<'a> Parser<'a> {
 
     pub fn exactly<T, const N: usize>(&mut self, function: &str, operands: Vec<T>) -> Option<[T; N]> {
         let count = operands.len();
-        if count != N {
-            self.note(format!(
-                "Incorrect number of operands for operator or function; operator or function: {function}, \
-                 number of operands: {count}"
-            ));
-        }
-        operands.try_into().ok()
+        self.noted(operands.try_into().map_err(|_| rules::wrong_count(function, count)))
     }
 
     pub fn value(&mut self) -> Parsed<Rc<Value>> {
@@ -216,10 +189,7 @@ impl<'a> Parser<'a> {
                 break;
             }
         }
-        let levels = path.steps.len() + 1;
-        if levels > MAX_LEVELS {
-            self.note(format!("The document path has too many nesting levels; nesting levels: {levels}"));
-        }
+        self.noted(rules::check_path(&path));
         Ok(path)
     }
 

@@ -64,27 +64,6 @@ impl Path {
         }
     }
 
-    /// This path into `old`, once the elements at these others have been appended and removed.
-    pub fn moved(&self, old: &Item, appended: &[&Self], removed: &[&Self]) -> Self {
-        let (mut moved, mut parent) = (self.clone(), old.get(&self.attribute));
-        for (depth, step) in self.steps.iter().enumerate() {
-            if let (Step::Element(index), Some(Value::List(elements))) = (step, parent) {
-                let is_earlier_sibling = |other: &Self| {
-                    other.attribute == self.attribute
-                        && other
-                            .steps
-                            .split_last()
-                            .is_some_and(|(last, before)| before == &self.steps[..depth] && last < step)
-                };
-                let count = |paths: &[&Self]| paths.iter().filter(|other| is_earlier_sibling(other)).count();
-                moved.steps[depth] =
-                    Step::Element(elements.len().min(*index) + count(appended) - count(removed));
-            }
-            parent = parent.and_then(|parent| step.find(parent));
-        }
-        moved
-    }
-
     /// How two paths get in each other's way, as the verb of the error message.
     fn clash(&self, other: &Self) -> Option<&'static str> {
         if self.attribute != other.attribute {
@@ -132,8 +111,8 @@ impl Projection {
         Self(paths)
     }
 
-    pub fn attributes(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|path| path.attribute.as_str())
+    pub fn paths(&self) -> &[Path] {
+        &self.0
     }
 
     /// The parts of `item` that the paths lead to. The chosen elements of a list close ranks.

@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use super::lexer::is_word_byte;
 use crate::api::aws::Error;
-use crate::api::dynamodb::tables::value::{Input, Value};
+use crate::api::dynamodb::tables::value::{Input, Value, check_name};
 
 const NAMES: &str = "ExpressionAttributeNames";
 const VALUES: &str = "ExpressionAttributeValues";
 const MAX_PLACEHOLDER_BYTES: usize = 255;
-/// The size of all that a request's expressions put in place of their names.
+/// The size of all that a request's placeholders stand for, and of all the names put in their place.
 const MAX_SUBSTITUTED_BYTES: usize = 2 * 1024 * 1024;
 
 pub type Names = BTreeMap<String, String>;
@@ -27,9 +27,14 @@ impl Placeholders {
     pub fn new(names: Option<Names>, values: Option<Values>) -> Result<Self, Error> {
         let names = read(NAMES, '#', names, |name| match name.is_empty() {
             true => Err("Empty attribute name".into()),
-            false => Ok(name),
+            false => check_name(&name).map(|()| name),
         })?;
         let values = read(VALUES, ':', values, |value| value.0.map(Rc::new))?;
+        let names_bytes = names.iter().map(|(key, (name, _))| key.len() + name.len());
+        let values_bytes = values.iter().map(|(key, (value, _))| key.len() + value.size_bytes());
+        if names_bytes.chain(values_bytes).sum::<usize>() > MAX_SUBSTITUTED_BYTES {
+            return Err(Error::validation(format!("Combined size of {NAMES} and {VALUES} exceeds max size")));
+        }
         Ok(Self { names, values, substituted_bytes: 0 })
     }
 

@@ -6,13 +6,12 @@ use std::rc::Rc;
 use super::path::Slot;
 use super::{Path, Projection};
 use crate::api::dynamodb::tables::value::{
-    Item, MAX_ITEM_BYTES, MAX_LEVELS, TOO_DEEP, Value, item_size_bytes,
+    Item, MAX_ITEM_BYTES, MAX_LEVELS, TOO_DEEP, TOO_LARGE_TO_UPDATE, Value, item_size_bytes,
 };
 
 const MISSING: &str = "The provided expression refers to an attribute that does not exist in the item";
 const WRONG_TYPE: &str = "An operand in the update expression has an incorrect data type";
 const BAD_PATH: &str = "The document path provided in the update expression is invalid for update";
-const TOO_LARGE: &str = "Item size to update has exceeded the maximum allowed size";
 
 /// Actions, in the order of their paths, of which no two clash.
 #[derive(Clone, Debug, Default)]
@@ -57,21 +56,6 @@ impl Update {
         Projection::new(self.0.iter().map(|(path, _)| path.clone()).collect())
     }
 
-    /// Where the values that the update writes stand afterwards, since elements of lists move.
-    pub fn written(&self, old: &Item) -> Projection {
-        let (mut kept, mut appended, mut removed) = (Vec::new(), Vec::new(), Vec::new());
-        for (path, action) in &self.0 {
-            let current = path.find(old);
-            if matches!(action.result(current, old), Ok(None)) {
-                removed.extend(current.map(|_| path));
-            } else {
-                appended.extend(current.is_none().then_some(path));
-                kept.push(path);
-            }
-        }
-        Projection::new(kept.into_iter().map(|path| path.moved(old, &appended, &removed)).collect())
-    }
-
     /// The item after the update, or why there is none. Every operand and list index refers to `old`.
     pub fn apply(&self, old: &Item) -> Result<Item, String> {
         let mut new = old.clone();
@@ -86,7 +70,7 @@ impl Update {
             };
             written_bytes += value.size_bytes();
             if written_bytes > MAX_ITEM_BYTES {
-                return Err(TOO_LARGE.into());
+                return Err(TOO_LARGE_TO_UPDATE.into());
             }
             if path.steps.len() + value.levels() > MAX_LEVELS {
                 return Err(TOO_DEEP.into());
@@ -110,7 +94,7 @@ impl Update {
                 _ => return Err(BAD_PATH.into()),
             }
         }
-        if item_size_bytes(&new) > MAX_ITEM_BYTES { Err(TOO_LARGE.into()) } else { Ok(new) }
+        if item_size_bytes(&new) > MAX_ITEM_BYTES { Err(TOO_LARGE_TO_UPDATE.into()) } else { Ok(new) }
     }
 }
 
@@ -175,7 +159,7 @@ impl Term {
                 // Checked at each step, or nested appends could build a list of any size first.
                 let list = Value::List([&a[..], b].concat());
                 return if list.size_bytes() > MAX_ITEM_BYTES {
-                    Err(TOO_LARGE.into())
+                    Err(TOO_LARGE_TO_UPDATE.into())
                 } else {
                     Ok(Cow::Owned(list))
                 };

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::lexer::Kind;
-use super::parser::{Parsed, Parser, UPDATE_FUNCTIONS};
+use super::parser::{Parser, UPDATE_FUNCTIONS};
+use super::rules::{self, Parsed};
 use super::{Action, Path, Term, Update};
 use crate::api::dynamodb::tables::value::{Type, Value};
 
@@ -63,7 +64,7 @@ impl Parser<'_> {
             return Ok(left);
         };
         let terms = Box::new([left, self.term()?]);
-        self.require_type(symbol, &terms, Type::N);
+        self.noted(rules::check_terms(symbol, &terms, Type::N));
         Ok(if symbol == "+" { Term::Sum(terms) } else { Term::Difference(terms) })
     }
 
@@ -88,23 +89,13 @@ impl Parser<'_> {
         }
         match (function, self.exactly(function, terms)?) {
             ("list_append", terms) => {
-                self.require_type(function, &terms, Type::L);
+                self.noted(rules::check_terms(function, &terms, Type::L));
                 Some(Term::ListAppend(Box::new(terms)))
             }
             (_, [Term::Path(path), fallback]) => Some(Term::IfNotExists(path, Box::new(fallback))),
             _ => {
-                self.note_path_needed(function);
+                self.note(rules::path_needed(function));
                 None
-            }
-        }
-    }
-
-    fn require_type(&mut self, operator: &str, terms: &[Term; 2], kind: Type) {
-        for term in terms {
-            if let Term::Value(value) = term
-                && value.kind() != kind
-            {
-                self.note_operand_type(operator, value.kind());
             }
         }
     }

@@ -251,6 +251,11 @@ fn mismatch() -> Error {
     Error::validation(KEY_MISMATCH)
 }
 
+/// Whether this is the error for a key value that is empty, which no transaction gives as an action's reason.
+pub fn is_about_empty_key(error: &Error) -> bool {
+    error.message().starts_with(EMPTY_KEY)
+}
+
 fn not_valid(why: String) -> Error {
     Error::validation(format!("{EMPTY_KEY} {why}"))
 }

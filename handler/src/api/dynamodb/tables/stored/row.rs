@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 
 use crate::api::aws::Error;
 use crate::api::dynamodb::tables::expression::Projection;
-use crate::api::dynamodb::tables::value::{Input, Item, item_size_bytes};
+use crate::api::dynamodb::tables::value::{Item, item_size_bytes, stored_item};
 use crate::api::dynamodb::tables::wire::output;
 use crate::base::keyspace::Fields;
 use crate::base::limits;
@@ -75,9 +75,7 @@ impl Row {
         if let Some(item) = self.item.get() {
             return Ok(item);
         }
-        let Ok(Input(Ok(item))) = serde_json::from_slice(self.json()) else {
-            return Err(StoreError::corrupt("item"));
-        };
+        let item = stored_item(self.json()).ok_or_else(|| StoreError::corrupt("item"))?;
         Ok(self.item.get_or_init(|| item))
     }
 

@@ -9,7 +9,7 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Item, MAX_LEVELS, Number, Type, Value};
+use super::{Item, MAX_LEVELS, Number, Type, Value, check_name};
 
 pub const TOO_DEEP: &str = "Nesting Levels have exceeded supported limits: Attributes in the item have nested \
                             levels beyond supported limit";
@@ -50,7 +50,7 @@ pub struct Input<T>(pub Result<T, String>);
 impl<'de> Deserialize<'de> for Input<Value> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let fault = OnceCell::new();
-        let value = Reader { level: 1, fault: &fault }.deserialize(deserializer)?;
+        let value = Reader { level: 1, checks_names: true, fault: &fault }.deserialize(deserializer)?;
         Ok(Self(fault.into_inner().map_or(Ok(value), Err)))
     }
 }
@@ -58,9 +58,18 @@ impl<'de> Deserialize<'de> for Input<Value> {
 impl<'de> Deserialize<'de> for Input<Item> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let fault = OnceCell::new();
-        let item = MapReader(Reader { level: 1, fault: &fault }).deserialize(deserializer)?;
+        let item =
+            MapReader(Reader { level: 1, checks_names: true, fault: &fault }).deserialize(deserializer)?;
         Ok(Self(fault.into_inner().map_or(Ok(item.unwrap_or_default()), Err)))
     }
+}
+
+/// Reads an item that is stored. It may be from a release that took names of any length.
+pub fn stored_item(json: &[u8]) -> Option<Item> {
+    let (fault, mut json) = (OnceCell::new(), serde_json::Deserializer::from_slice(json));
+    let item =
+        MapReader(Reader { level: 1, checks_names: false, fault: &fault }).deserialize(&mut json).ok()?;
+    item.filter(|_| json.end().is_ok() && fault.get().is_none())
 }
 
 #[derive(Deserialize)]
@@ -70,6 +79,7 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     level: usize,
+    checks_names: bool,
     fault: &'a OnceCell<String>,
 }
 
@@ -236,7 +246,10 @@ impl<'de> Visitor<'de> for MapReader<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut members = Item::new();
-        while let Some(name) = map.next_key()? {
+        while let Some(name) = map.next_key::<String>()? {
+            if let Some(fault) = check_name(&name).err().filter(|_| self.0.checks_names) {
+                self.0.refuse(fault);
+            }
             members.insert(name, map.next_value_seed(self.0)?);
         }
         Ok(Some(members))
@@ -270,6 +283,13 @@ mod tests {
                 (written, size_bytes)
             );
         }
+    }
+
+    #[test]
+    fn a_name_that_a_request_may_not_have_is_still_read_from_the_store() {
+        let json = format!(r#"{{"{}":{{"NULL":true}}}}"#, "n".repeat(65_536));
+        assert!(serde_json::from_str::<Input<Item>>(&json).unwrap().0.is_err());
+        assert_eq!(stored_item(json.as_bytes()), Some(Item::from([("n".repeat(65_536), Value::Null)])));
     }
 
     #[test]

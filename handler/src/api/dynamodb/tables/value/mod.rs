@@ -8,12 +8,16 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-pub use json::{Input, TOO_DEEP};
-pub use number::Number;
+pub use json::{Input, TOO_DEEP, stored_item};
+pub use number::{Number, NumberError};
 
 /// How deep values nest. An item's own attributes are at level 1.
 pub const MAX_LEVELS: usize = 32;
 pub const MAX_ITEM_BYTES: usize = 400 * 1024;
+const MAX_NAME_BYTES: usize = 64 * 1024 - 1;
+
+pub const TOO_LARGE_TO_PUT: &str = "Item size has exceeded the maximum allowed size";
+pub const TOO_LARGE_TO_UPDATE: &str = "Item size to update has exceeded the maximum allowed size";
 
 pub type Item = BTreeMap<String, Value>;
 
@@ -131,6 +135,14 @@ impl Value {
             Self::Null => "true".into(),
             Self::Set(..) | Self::List(_) | Self::Map(_) => "...".into(),
         }
+    }
+}
+
+/// Checks the length of the name of an attribute, or of a member of a map.
+pub fn check_name(name: &str) -> Result<(), String> {
+    match name.len() > MAX_NAME_BYTES {
+        true => Err(format!("Attribute name is too large, must be less than {} bytes", MAX_NAME_BYTES + 1)),
+        false => Ok(()),
     }
 }
 

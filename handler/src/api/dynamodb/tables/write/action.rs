@@ -9,7 +9,7 @@ use crate::api::dynamodb::tables::expression::{Condition, Update};
 use crate::api::dynamodb::tables::stored::keys::Place;
 use crate::api::dynamodb::tables::stored::row::Row;
 use crate::api::dynamodb::tables::stored::table::Table;
-use crate::api::dynamodb::tables::value::Item;
+use crate::api::dynamodb::tables::value::{Item, MAX_ITEM_BYTES, TOO_LARGE_TO_PUT, TOO_LARGE_TO_UPDATE};
 use crate::base::store::{StoreError, Tx};
 
 /// One write that a request asks for.
@@ -21,9 +21,11 @@ pub struct Write {
     pub shows_item_on_failure: bool,
 }
 
-/// Each but `Put` holds the item's key.
+/// Each but `Put` and `Insert` holds the item's key.
 pub enum Action {
     Put(Row),
+    /// A put that fails if the item exists.
+    Insert(Row),
     Update(Item, Update),
     Delete(Item),
     Check(Item),
@@ -33,7 +35,7 @@ impl Write {
     /// The item's key, or the whole item.
     pub fn keyed(&self) -> Result<&Item, StoreError> {
         match &self.action {
-            Action::Put(row) => row.item(),
+            Action::Put(row) | Action::Insert(row) => row.item(),
             Action::Update(key, _) | Action::Delete(key) | Action::Check(key) => Ok(key),
         }
     }
@@ -41,7 +43,7 @@ impl Write {
     /// Checks the write against the table's schema, and says where its item is.
     pub fn place(&self, table: &Table) -> Result<Place, Error> {
         let keyed = self.keyed()?;
-        if let Action::Put(_) = self.action {
+        if let Action::Put(_) | Action::Insert(_) = self.action {
             let place = table.key.place_of_item(keyed)?;
             return check_indexed(table, keyed, None).map(|()| place);
         }
@@ -71,14 +73,23 @@ impl Write {
             }
         }
         let new = match &self.action {
-            Action::Put(row) => Some(Cow::Borrowed(row)),
+            Action::Insert(_) if old.is_some() => {
+                return Err(Error::new(Class::DuplicateItem, "Duplicate primary key exists in table"));
+            }
+            Action::Put(row) | Action::Insert(row) => {
+                check_size(table, row, TOO_LARGE_TO_PUT)?;
+                Some(Cow::Borrowed(row))
+            }
             Action::Delete(_) => None,
             Action::Check(_) => old.clone().map(Cow::Owned),
+            Action::Update(_, update) if old.is_none() && !update.creates() => None,
             Action::Update(key, update) => {
                 let before = old.as_ref().map_or(Ok(key), Row::item)?;
                 let after = update.apply(before).map_err(Error::validation)?;
                 check_indexed(table, &after, Some(before))?;
-                (old.is_some() || update.creates()).then(|| Row::storable(after)).transpose()?.map(Cow::Owned)
+                let row = Row::storable(after)?;
+                check_size(table, &row, TOO_LARGE_TO_UPDATE)?;
+                Some(Cow::Owned(row))
             }
         };
         Ok(Change { place, old, new })
@@ -107,4 +118,18 @@ pub fn locate<'a>(
 
 fn check_indexed(table: &Table, new: &Item, old: Option<&Item>) -> Result<(), Error> {
     table.indexes.iter().try_for_each(|index| index.key.check_indexed(&index.name, new, old))
+}
+
+/// An item shares its size limit with what the table's local indexes show of it.
+fn check_size(table: &Table, row: &Row, too_large: &str) -> Result<(), Error> {
+    let locals = || table.indexes.iter().filter(|index| index.local);
+    let mut size_bytes = row.size_bytes();
+    if size_bytes * (1 + locals().count()) > MAX_ITEM_BYTES {
+        for index in locals() {
+            if index.key.place(row.item()?).is_some() {
+                size_bytes += index.project(table, row)?.size_bytes();
+            }
+        }
+    }
+    if size_bytes > MAX_ITEM_BYTES { Err(Error::validation(too_large)) } else { Ok(()) }
 }

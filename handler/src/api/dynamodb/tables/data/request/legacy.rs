@@ -9,7 +9,7 @@ use crate::api::aws::{Constraints, Error, Named, choice};
 use crate::api::dynamodb::tables::expression::{
     Action, Comparator, Condition, Operand, Path, Projection, Term, Update,
 };
-use crate::api::dynamodb::tables::value::{Input, Type, Value};
+use crate::api::dynamodb::tables::value::{Input, Type, Value, check_name};
 
 choice! {
     enum Operator {
@@ -91,6 +91,11 @@ pub fn condition(
             }
             None => Ok(None),
         };
+    }
+    if tests.len() == 1 && joined_by.is_some() {
+        return Err(Error::validation(
+            "ConditionalOperator can only be used when Filter or Expected has two or more elements",
+        ));
     }
     let parts = tests
         .into_iter()
@@ -227,6 +232,7 @@ pub fn projection(names: Vec<String>) -> Result<Projection, Error> {
 
 /// A name here is one attribute's, dots and all.
 fn path(name: String) -> Result<Path, Error> {
+    check_name(&name).map_err(Error::validation)?;
     if name.is_empty() { Err(Error::invalid_parameter("Empty attribute name")) } else { Ok(Path::to(name)) }
 }
 

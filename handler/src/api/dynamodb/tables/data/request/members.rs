@@ -1,14 +1,17 @@
 //! The members of requests about items, unchecked. The operations share most, and each takes those it has.
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::legacy;
-use crate::api::aws::{Error, Named, choice};
+use crate::api::aws::{Constraints, Error, Named, choice};
 use crate::api::dynamodb::tables::consumed::ReturnCapacity;
 use crate::api::dynamodb::tables::data::collections::ReturnMetrics;
 use crate::api::dynamodb::tables::expression::{Names, Values};
 use crate::api::dynamodb::tables::stored::row::Row;
-use crate::api::dynamodb::tables::value::{Input, Item, MAX_ITEM_BYTES, item_size_bytes};
+use crate::api::dynamodb::tables::value::{Input, Item, MAX_ITEM_BYTES, TOO_LARGE_TO_PUT, item_size_bytes};
+use crate::api::dynamodb::tables::wire::input;
+use crate::base::Env;
 
 choice! {
     pub enum ReturnValues {
@@ -76,6 +79,40 @@ pub struct Members {
     pub(super) scan_filter: Option<legacy::Tests>,
 }
 
+impl Members {
+    /// Checks `TableName`, whose faults are reported without those of the other members.
+    pub(super) fn table(&mut self, checks: &mut Constraints, env: &Env) -> Result<String, Error> {
+        let table = match self.table_name.take() {
+            Some(name) if name.is_empty() => checks.text("tableName", Some(name), 1..=usize::MAX),
+            name => input::check_table(checks, env, "tableName", name),
+        };
+        checks.finish().map(|()| table)
+    }
+}
+
+impl ReturnOnFailure {
+    /// Reads `ReturnValuesOnConditionCheckFailure`, and says whether it asks for the item.
+    pub fn asked(checks: &mut Constraints, named: Option<Named<Self>>) -> bool {
+        checks.choice("returnValuesOnConditionCheckFailure", named) == Some(Self::AllOld)
+    }
+}
+
+/// Checks the length of a required list of actions, which stay unparsed until they have been counted.
+pub fn actions<'a>(
+    checks: &mut Constraints,
+    member: &str,
+    list: Option<Vec<&'a RawValue>>,
+    max_len: usize,
+) -> Vec<&'a RawValue> {
+    checks.count_showing(member, list.as_deref(), 1..=max_len, excerpt);
+    checks.required(member, list)
+}
+
+/// The start of an action, so short that the error for too many can show them all.
+pub fn excerpt(action: &&RawValue) -> String {
+    format!("{:.5}...", action.get())
+}
+
 /// The item or key in a member that is known to be present.
 pub fn valid(input: Option<Input<Item>>) -> Result<Item, Error> {
     input.map_or(Ok(Item::new()), |input| input.0.map_err(Error::validation))
@@ -87,7 +124,7 @@ pub fn storable(item: Item) -> Result<Row, Error> {
         return Err(Error::invalid_parameter("Empty attribute name"));
     }
     if item_size_bytes(&item) > MAX_ITEM_BYTES {
-        return Err(Error::validation("Item size has exceeded the maximum allowed size"));
+        return Err(Error::validation(TOO_LARGE_TO_PUT));
     }
     Row::storable(item)
 }

@@ -7,4 +7,4 @@ pub mod item;
 mod legacy;
 pub mod members;
 pub mod page;
-mod parts;
+pub mod parts;

@@ -1,5 +1,7 @@
 //! Query and Scan, which each ask for one page of a table or an index.
 
+use std::ops::RangeInclusive;
+
 use super::members::{Members, Select, valid};
 use super::parts::Part;
 use crate::api::aws::{Constraints, Error};
@@ -10,6 +12,8 @@ use crate::api::dynamodb::tables::wire::input;
 use crate::base::Env;
 
 const MAX_SEGMENTS: i64 = 1_000_000;
+/// What `Limit` may be.
+pub const LIMITS: RangeInclusive<i64> = 1..=i32::MAX as i64;
 
 /// What Query and Scan have in common.
 pub struct PageRequest {
@@ -40,8 +44,13 @@ pub struct ScanRequest {
 impl QueryRequest {
     pub fn parse(env: &Env, body: &[u8]) -> Result<Self, Error> {
         let mut members: Members = input::parse(body)?;
+        // Unlike Scan, Query does not quote its limit.
+        let mut checks = Constraints::quoting();
+        let (table, mut unquoted) = (members.table(&mut checks, env)?, Constraints::unquoted());
+        unquoted.number("Limit", members.limit, LIMITS);
+        unquoted.finish()?;
         let has = [Part::Projection, Part::QueryFilter, Part::KeyCondition];
-        let (page, key_condition) = PageRequest::new(env, &mut members, Constraints::quoting(), &has)?;
+        let (page, key_condition) = PageRequest::new(table, &mut members, checks, &has)?;
         let key_condition = key_condition.ok_or_else(|| {
             Error::validation(
                 "Either the KeyConditions or KeyConditionExpression parameter must be specified in the request.",
@@ -54,9 +63,11 @@ impl QueryRequest {
 impl ScanRequest {
     pub fn parse(env: &Env, body: &[u8]) -> Result<Self, Error> {
         let (mut members, mut checks) = (input::parse::<Members>(body)?, Constraints::quoting());
+        let table = members.table(&mut checks, env)?;
+        checks.number("limit", members.limit, LIMITS);
         checks.number("segment", members.segment, 0..=MAX_SEGMENTS - 1);
         checks.number("totalSegments", members.total_segments, 1..=MAX_SEGMENTS);
-        let (page, _) = PageRequest::new(env, &mut members, checks, &[Part::Projection, Part::ScanFilter])?;
+        let (page, _) = PageRequest::new(table, &mut members, checks, &[Part::Projection, Part::ScanFilter])?;
         let (segment, total) = segment(members.segment, members.total_segments).map_err(Error::validation)?;
         Ok(Self { page, segment, total })
     }
@@ -65,17 +76,15 @@ impl ScanRequest {
 impl PageRequest {
     /// Also gives the key condition, if the operation has one.
     fn new(
-        env: &Env,
+        table: String,
         members: &mut Members,
         mut checks: Constraints,
         has: &[Part],
     ) -> Result<(Self, Option<Condition>), Error> {
-        let table = input::check_table(&mut checks, env, "tableName", members.table_name.take());
         let index = members.index_name.take();
         checks.name("indexName", index.as_deref());
         let consumed = Consumed::asked(&mut checks, members.return_consumed_capacity.take());
         let asked = checks.choice("select", members.select.take());
-        checks.number("limit", members.limit, 1..=i32::MAX.into());
         let parts = members.parts(&mut checks, has)?;
         let select = select(asked, parts.projection.is_some(), index.is_some());
         let start = members.exclusive_start_key.take().map(|key| valid(Some(key))).transpose();

@@ -41,12 +41,7 @@ impl Members {
         // Filter expressions are older than key condition expressions, so this one mixture is allowed.
         let has_legacy_key = legacy == ["KeyConditions"] && self.key_condition_expression.is_none();
         if !legacy.is_empty() && !has_legacy_key {
-            return Err(Error::validation(format!(
-                "Can not use both expression and non-expression parameters in the same request: Non-expression \
-                 parameters: {{{}}} Expression parameters: {{{}}}",
-                legacy.join(", "),
-                modern.join(", ")
-            )));
+            return Err(mixed(&legacy, &modern));
         }
         let mut placeholders = Placeholders::new(
             self.expression_attribute_names.take(),
@@ -146,4 +141,14 @@ impl Members {
             Part::KeyCondition => self.key_conditions.as_ref().map(|_| "KeyConditions"),
         }
     }
+}
+
+/// The error for a request that has these members of both kinds.
+pub fn mixed(legacy: &[&str], modern: &[&str]) -> Error {
+    Error::validation(format!(
+        "Can not use both expression and non-expression parameters in the same request: Non-expression \
+         parameters: {{{}}} Expression parameters: {{{}}}",
+        legacy.join(", "),
+        modern.join(", ")
+    ))
 }
