@@ -1,4 +1,4 @@
-"""PartiQL through boto3, on the real hosts. The rules themselves are tested in handler/tests/tables/partiql."""
+"""PartiQL through boto3, on the real hosts. The rules are tested in handler/tests/tables/partiql."""
 
 from concurrent.futures import ThreadPoolExecutor
 
