@@ -25,6 +25,7 @@ pub fn route(env: &Env, request: &Request, body: &mut dyn Body) -> Begun {
     }
     match protocol {
         Protocol::S2 => s2::begin(env, request, body),
+        Protocol::Own if s2::claims(path) => s2::begin(env, request, body),
         Protocol::Aws => dynamodb::handle(env, request, body).into(),
         Protocol::Own if path == "/" || path == "/console" || path.starts_with("/console/") => {
             console::handle(env.settings, request).into()

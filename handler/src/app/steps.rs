@@ -4,9 +4,9 @@ use http::HeaderValue;
 use serde::{Deserialize, Serialize};
 
 use super::{damage, router, sweep};
-use crate::api::http::cors;
 use crate::api::http::exchange::{Body, Request};
 use crate::api::http::step::{Step, Wake};
+use crate::api::http::{cors, naming};
 use crate::api::s2::{self, Begun, Waiting};
 use crate::base::Env;
 
@@ -15,8 +15,15 @@ use crate::base::Env;
 pub struct Parked {
     waiting: Waiting,
     wind_up_at_ms: Option<u64>,
-    /// The origin that may read the response, until its head has gone.
+    extras: Extras,
+}
+
+/// What the response's head gains, until that has gone.
+#[derive(Default, Serialize, Deserialize)]
+struct Extras {
+    /// The origin that may read the response.
     origin: Option<Vec<u8>>,
+    named: String,
 }
 
 impl Parked {
@@ -43,38 +50,42 @@ pub fn begin_together<'r>(
     let (mut begun, mut appends) = (Vec::new(), Vec::new());
     for (request, body) in requests {
         let origin = cors::admitted_origin(env.settings, request).map(|origin| origin.as_bytes().to_vec());
-        match router::route(env, request, body) {
-            Begun::Step(step) => begun.push((Some(step), origin)),
+        let routed = router::route(env, request, body);
+        let extras = Extras { origin, named: env.named.take() };
+        match routed {
+            Begun::Step(step) => begun.push((Some(step), extras)),
             Begun::Append(append) => {
                 appends.push(append);
-                begun.push((None, origin));
+                begun.push((None, extras));
             }
         }
     }
     let mut answers = s2::commit_together(env, &appends).into_iter().map(Step::from);
     begun
         .into_iter()
-        .filter_map(|(step, origin)| Some(park(env, step.or_else(|| answers.next())?, origin)))
+        .filter_map(|(step, extras)| Some(park(env, step.or_else(|| answers.next())?, extras)))
         .collect()
 }
 
 /// The next step of a request whose wait is over. One `env` may serve several requests in turn.
-pub fn resume(env: &Env, Parked { waiting, wind_up_at_ms, origin }: Parked, wake: Wake) -> Step<Parked> {
+pub fn resume(env: &Env, Parked { waiting, wind_up_at_ms, extras }: Parked, wake: Wake) -> Step<Parked> {
     env.wind_up_at_ms.set(wind_up_at_ms);
     let step = waiting.resume(env, wake);
     // One append session may be all that a server sees for days, and must free space as it fills it.
     if matches!(step.next, Some((_, Waiting::Append(_)))) {
         sweep::in_passing(env);
     }
-    park(env, step, origin)
+    park(env, step, extras)
 }
 
-fn park(env: &Env, mut step: Step<Waiting>, mut origin: Option<Vec<u8>>) -> Step<Parked> {
+fn park(env: &Env, mut step: Step<Waiting>, mut extras: Extras) -> Step<Parked> {
     damage::report(env);
-    if let Some(head) = &mut step.head
-        && let Some(Ok(origin)) = origin.take().map(HeaderValue::try_from)
-    {
-        cors::share(origin, &mut head.headers);
+    if let Some(head) = &mut step.head {
+        let Extras { origin, named } = std::mem::take(&mut extras);
+        if let Some(Ok(origin)) = origin.map(HeaderValue::try_from) {
+            cors::share(origin, &mut head.headers);
+        }
+        naming::attach(named, &mut head.headers);
     }
-    step.map(|waiting| Parked { waiting, wind_up_at_ms: env.wind_up_at_ms.get(), origin })
+    step.map(|waiting| Parked { waiting, wind_up_at_ms: env.wind_up_at_ms.get(), extras })
 }

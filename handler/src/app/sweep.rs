@@ -5,7 +5,7 @@
 use super::{census, damage, upgrade};
 use crate::api::aws::access_key;
 use crate::api::dynamodb::tables;
-use crate::api::s2::control::{delete_on_empty, deletion, empty_check};
+use crate::api::s2::control::{delete_on_empty, deletion, empty_check, token_expiry};
 use crate::base::due::{self, Progress, Task};
 use crate::base::format::Format;
 use crate::base::store::{Intact, StoreError, Tx};
@@ -22,7 +22,7 @@ const FORMAT_ENTRIES: u32 = 2;
 /// Does one bounded slice of a task, given its subject.
 type Work = fn(&Env, &mut Tx, &[u8]) -> Result<Progress, StoreError>;
 
-const TASKS: [(Task, &str, Work); 10] = [
+const TASKS: [(Task, &str, Work); 11] = [
     (log::RECLAIM, "freeing records", log::reclaim),
     (usage::PRUNE, "dropping usage counts", usage::prune),
     (log::MERGE, "merging cold records", log::merge),
@@ -30,6 +30,7 @@ const TASKS: [(Task, &str, Work); 10] = [
     (deletion::PURGE_STREAM, "deleting a stream", deletion::purge_stream),
     (deletion::PURGE_BASIN, "deleting a basin", deletion::purge_basin),
     (empty_check::TASK, "deleting an empty stream", delete_on_empty::run),
+    (token_expiry::PRUNE, "removing an expired access token", token_expiry::prune),
     (tables::TASK, "an expiry, a backfill or a purge in a table", tables::run_task),
     (changes::DROP_CLOSED, "dropping a table's closed stream", changes::drop_closed),
     (access_key::PRUNE, "removing an expired access key", access_key::prune),
@@ -222,6 +223,6 @@ impl Batch<'_> {
 mod tests {
     #[test]
     fn each_task_keeps_the_number_that_it_is_stored_under() {
-        assert_eq!(super::TASKS.map(|(task, ..)| task.0), [1, 2, 3, 4, 16, 17, 18, 32, 33, 48]);
+        assert_eq!(super::TASKS.map(|(task, ..)| task.0), [1, 2, 3, 4, 16, 17, 18, 19, 32, 33, 48]);
     }
 }

@@ -5,6 +5,7 @@
 //!
 //! To change the format, add a migration to the end of the list and raise `format::MIGRATIONS`.
 
+use crate::api::s2::control::token_expiry;
 use crate::base::format::{self, Format};
 use crate::base::keyspace::Space;
 use crate::base::store::{Range, Scan, StoreError, Tx, checksum};
@@ -15,7 +16,7 @@ use crate::log;
 /// once all is done.
 type Migration = fn(&Env, &mut Tx, &[u8]) -> Result<Option<Vec<u8>>, StoreError>;
 
-const MIGRATIONS: [Migration; format::MIGRATIONS] = [add_checksums, merge_old_logs];
+const MIGRATIONS: [Migration; format::MIGRATIONS] = [add_checksums, merge_old_logs, token_expiry::adopt_old];
 
 /// Does the slice that follows `seen`, or mends the record of a format that is current.
 pub fn slice(env: &Env, seen: &Format) -> Result<(), StoreError> {

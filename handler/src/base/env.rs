@@ -16,6 +16,8 @@ pub struct Env<'a> {
     pub(crate) wind_up_at_ms: Cell<Option<u64>>,
     clock_lead_ms: Cell<u64>,
     pub(super) caller: RefCell<Caller>,
+    /// What the access log is to say of the request at hand. See `api::http::naming`.
+    pub(crate) named: RefCell<String>,
     pub(crate) usage: RefCell<Tally>,
     /// The damage that has been met and not yet reported.
     pub(crate) damage: RefCell<Vec<Damage>>,
@@ -38,6 +40,7 @@ impl<'a> Env<'a> {
             wind_up_at_ms,
             clock_lead_ms: Cell::new(0),
             caller: RefCell::default(),
+            named: RefCell::default(),
             usage: RefCell::default(),
             damage: RefCell::default(),
             refusal: OnceCell::new(),

@@ -11,7 +11,7 @@ use super::store::{Entry, Intact, Range, Store, StoreError, Tx, checksum};
 /// The format that this release writes.
 pub const VERSION: u32 = 2;
 /// How many migrations lead to it from format 1.
-pub const MIGRATIONS: usize = 2;
+pub const MIGRATIONS: usize = 3;
 
 pub const KEYS: [&[u8]; 2] = [&[Space::Due as u8], &[Space::Due as u8, 0]];
 

@@ -62,3 +62,33 @@ fn a_fault_names_its_line_and_nothing_is_applied() {
     }
     assert_eq!(server.get("/basins").expect(200)["basins"], json!([]));
 }
+
+#[test]
+fn a_file_that_is_not_json_is_told_why() {
+    let server = Server::with_settings(&[]);
+    let utf16: Vec<u8> = "\u{feff}{}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (file, cause) in [
+        (&b"// basins\n{}"[..], "a comment at line 1"),
+        (b"# basins\r\n{}", "a comment at line 1"),
+        (b"{\n\"basins\": [] // none\n}", "a comment at line 2"),
+        (b"{\"$schema\": \"https://a/#b\",\n\"basins\": [\n/* none */]}", "a comment at line 3"),
+        (b"{}\n// the end", "a comment at line 2"),
+        (b"basins:\n  - name: my-basin\n", "is YAML"),
+        (b"# ours\n\n---\nbasins: []\n", "is YAML"),
+        (b"\"basins\": []\n", "is YAML"),
+        (b"[[basins]]\nname = \"my-basin\"\n", "is TOML"),
+        (b"{\"basins\": [{\"name\": \"my-basin\"},\n]}", "a trailing comma at line 1"),
+        (b"{\n'basins': []}", "quotes other than the straight \" at line 2"),
+        ("{\n“basins”: []}".as_bytes(), "quotes other than the straight \" at line 2"),
+        ("{\n\u{a0}\"basins\": []}".as_bytes(), "a space that is not ASCII at line 2"),
+        (b"{\nbasins: []}", "a name without quotes at line 2"),
+        (b"{\"basins\": [", "ends early, at line 1"),
+        (b"{\n\"$schema\": \"caf\xE9\"}", "not UTF-8 at line 2"),
+        (&utf16, "UTF-16"),
+        (&utf16[2..], "UTF-16"),
+        (b" \r\n", "holds no JSON"),
+    ] {
+        let answer = server.send(APPLY, &[], file).expect(400);
+        assert!(answer["message"].as_str().unwrap().contains(cause), "{}: {answer}", file.escape_ascii());
+    }
+}

@@ -10,6 +10,7 @@ mod encryption;
 mod lifecycle;
 mod locations;
 mod metrics;
+mod overview;
 mod read;
 mod retention;
 mod stream_config;

@@ -58,7 +58,7 @@ fn the_frozen_database_answers_as_it_did_after_each_commit_of_its_upgrade() {
         let mut servers = [frozen(), frozen()];
         let was_cut_off = servers.each_ref().map(|server| sweep_and_die(server, commits))[0];
         assert_eq!(servers[0].problems(), [""; 0]);
-        assert_eq!(servers[0].metric("upgrading"), f64::from(commits < 3));
+        assert_eq!(servers[0].metric("upgrading"), f64::from(commits < 4));
         for [call, frozen] in frozen_calls() {
             let is_secured = call["headers"].get("authorization").is_some();
             let settings =
@@ -109,6 +109,25 @@ fn after_the_upgrade_no_damage_passes_as_format_1() {
             assert_ne!(server.problems(), [""; 0], "{}", key.escape_ascii());
         }
     }
+}
+
+#[test]
+fn a_token_of_format_1_is_removed_once_it_has_long_expired() {
+    let server = frozen();
+    // The frozen tokens never expire. These are written as that release wrote them, and fill more than a slice.
+    for n in 0..1100 {
+        let expires_at = if n == 7 { "2099-01-01T00:00:00Z" } else { "2026-10-24T14:00:00Z" };
+        let scope = json!({ "ops": ["read"] });
+        let token = json!({ "digest": format!("old{n}"), "expires_at": expires_at, "auto_prefix_streams": false, "scope": scope });
+        [format!("Stold{n}"), format!("Skold{n}")]
+            .iter()
+            .for_each(|key| server.put(key.as_bytes(), token.to_string().as_bytes()));
+    }
+    for (days, left) in [(0, 1100), (30, 1100), (1, 1)] {
+        server.pass(days * 24 * 60 * 60 * 1000);
+        assert_eq!([b"Stold", b"Skold"].map(|prefix| server.entries(prefix).len()), [left; 2]);
+    }
+    assert_eq!(server.problems(), [""; 0]);
 }
 
 /// More than the frozen database holds, with the checksums and the record of the format taken away.

@@ -72,6 +72,7 @@ ROUTES = [
     Route("PATCH /v1/basins/{basin}", "reconfigure-basin", "basins", {"create_stream_on_read": True}),
     Route("DELETE /v1/basins/{basin}", "delete-basin", "basins"),
     Route("GET /v1/streams", "list-streams", "basins"),
+    Route("GET /_tailrace/streams", "list-streams check-tail|read", "basins"),
     Route("POST /v1/streams", "create-stream", BOTH, {"stream": "NEW"}),
     Route(
         "PUT /v1/streams/{stream}", "create-stream reconfigure-stream", BOTH, {"storage_class": "standard"}

@@ -13,8 +13,8 @@ def test_prometheus_metrics_count_real_calls(launch):
         append(server, "one").raise_for_status()
     line = 'tailrace_operations_total{api="s2",operation="append"} 7\n'
     wait_until(lambda: line in server.http.get("/metrics").text, "the counts")
-    # Two to set up a new database's format, two creations and seven appends: counting costs no commit.
-    assert "tailrace_commits_total 11\n" in server.http.get("/metrics").text
+    # Three to set up a new database's format, two creations and seven appends: counting costs no commit.
+    assert "tailrace_commits_total 12\n" in server.http.get("/metrics").text
 
 
 def test_logs_are_structured_and_hold_no_secret(launch):

@@ -6,6 +6,7 @@ use super::access_key::AccessKey;
 use super::sigv4::{self, Claim};
 use super::{Class, Error};
 use crate::api::http::exchange::{Content, Request, Response};
+use crate::api::http::naming;
 use crate::base::caller::Caller;
 use crate::base::usage::{self, Tally};
 use crate::base::{Env, is_region, random};
@@ -31,6 +32,7 @@ pub fn identify(env: &Env, request: &Request, body: &[u8], service: &str) -> Res
     if key.as_ref().is_some_and(|key| key.has_expired(env.now_ms())) {
         return Err(unrecognized("expired"));
     }
+    naming::token(env, key.as_ref().map_or(naming::ROOT_ID, |key| &key.id));
     Ok(Caller { region: None, authority, key: key.map(|key| key.grant) })
 }
 

@@ -5,4 +5,5 @@ pub mod bearer;
 pub mod cors;
 pub mod exchange;
 mod loopback;
+pub mod naming;
 pub mod step;

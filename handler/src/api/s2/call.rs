@@ -13,6 +13,7 @@ use super::wire::error::{Code, Error, Result};
 use super::wire::json::{self, Format};
 use super::wire::query::Query;
 use crate::api::http::exchange::{Body, BodyError, Request, read_body};
+use crate::api::http::naming;
 use crate::base::{Env, limits};
 use crate::catalog::streams::names::{Address, BasinName, TokenId};
 
@@ -110,6 +111,7 @@ impl<'a> Call<'a> {
             let basin = self.in_query.basin()?.or_else(|| basin_of_host(&self.request.authority));
             basin.ok_or_else(|| Code::BadHeader.with("Missing header `s2-basin`"))?
         };
+        naming::basin(self.env, &basin);
         self.caller.basin(basin)
     }
 

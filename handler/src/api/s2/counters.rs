@@ -22,6 +22,9 @@ pub const STREAMS_CREATED: &str = "streams-created/";
 pub const STREAMS_DELETED: &str = "streams-deleted/";
 /// On a basin, as a total: its streams.
 pub const STREAMS: &str = "streams";
+/// On the server, as totals: records.
+const RECORDS_IN: &str = "records/s2/in";
+const RECORDS_OUT: &str = "records/s2/out";
 
 pub fn request(env: &Env, op: Op) {
     env.usage.borrow_mut().add_total(usage::SERVER, &["requests/s2/", op.name()].concat(), 1);
@@ -34,7 +37,8 @@ pub fn basin_op(env: &Env, basin_id: u64, op: Op) {
     add(env, env.now_ms(), basin_id, &[OPS, op.name()].concat(), 1);
 }
 
-pub fn appended(tx: &mut Tx, stream: &Stream, batches: usize, metered_bytes: u64) {
+pub fn appended(tx: &mut Tx, stream: &Stream, batches: usize, records: usize, metered_bytes: u64) {
+    tx.usage.add_total(usage::SERVER, RECORDS_IN, records as i64);
     let (now_ms, class) = (tx.now_ms(), stream.config.storage_class.as_str());
     tx.usage.add(now_ms, stream.basin_id, &[APPEND_OPS, class].concat(), batches as i64);
     tx.usage.add(now_ms, stream.basin_id, &[APPEND_BYTES, class].concat(), metered_bytes as i64);
@@ -44,8 +48,9 @@ pub fn read_started(env: &Env, now_ms: u64, basin_id: u64, is_session: bool) {
     add(env, now_ms, basin_id, &[READ_OPS, if is_session { "streaming" } else { "unary" }].concat(), 1);
 }
 
-pub fn delivered(env: &Env, now_ms: u64, basin_id: u64, metered_bytes: u64) {
+pub fn delivered(env: &Env, now_ms: u64, basin_id: u64, records: u64, metered_bytes: u64) {
     if metered_bytes > 0 {
+        env.usage.borrow_mut().add_total(usage::SERVER, RECORDS_OUT, records as i64);
         add(env, now_ms, basin_id, READ_BYTES, metered_bytes as i64);
     }
 }

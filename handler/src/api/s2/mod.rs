@@ -18,6 +18,11 @@ use self::routes::Run;
 use super::http::exchange::{Body, Request};
 use crate::base::Env;
 
+/// Whether a request that is not under `/v1` is for `begin` all the same.
+pub fn claims(path: &str) -> bool {
+    path == routes::OVERVIEW.path
+}
+
 pub fn begin(env: &Env, request: &Request, body: &mut dyn Body) -> Begun {
     try_begin(env, request, body).unwrap_or_else(|error| error.response().into())
 }

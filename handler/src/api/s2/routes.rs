@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::access::Op;
 use super::call::{Call, Segments};
-use super::control::{basins, locations, metrics, streams, tokens};
+use super::control::{basins, locations, metrics, overview, streams, tokens};
 use super::data::{self, Begun, read};
 use super::wire::error::{Code, Result};
 use crate::api::http::exchange::{Body, Request, Response};
@@ -63,6 +63,10 @@ pub const ROUTES: [Route; 24] = [
     route("PUT", "/locations/default", Op::SetDefaultLocation, locations::set_default),
 ];
 
+/// Tailrace's own, and so not under `/v1`, but it takes S2's tokens.
+pub const OVERVIEW: Route =
+    route("GET", "/_tailrace/streams", Op::ListStreams, |call, _| overview::list(call));
+
 /// From a path to its pattern in `ROUTES`.
 static PATTERNS: LazyLock<matchit::Router<&str>> = LazyLock::new(|| {
     let mut router = matchit::Router::new();
@@ -75,6 +79,10 @@ static PATTERNS: LazyLock<matchit::Router<&str>> = LazyLock::new(|| {
 pub fn find(request: &Request) -> Result<(&'static Route, Segments<'_>)> {
     let (method, path) = (request.method.as_str(), request.path.strip_prefix("/v1").unwrap_or_default());
     let refuse = |code: Code| code.with(format!("no route for {method} {}", request.path));
+    if request.path == OVERVIEW.path {
+        let route = (method == OVERVIEW.method).then_some(&OVERVIEW);
+        return Ok((route.ok_or_else(|| refuse(Code::MethodNotAllowed))?, Segments::default()));
+    }
     let found = PATTERNS.at(path).ok().filter(|found| found.params.iter().all(|(_, name)| !name.is_empty()));
     let matchit::Match { value: pattern, params } = found.ok_or_else(|| refuse(Code::NoRoute))?;
     let route = ROUTES.iter().find(|route| route.path == *pattern && route.method == method);
@@ -84,4 +92,17 @@ pub fn find(request: &Request) -> Result<(&'static Route, Segments<'_>)> {
         id: params.get("id").unwrap_or_default(),
     };
     Ok((route.ok_or_else(|| refuse(Code::MethodNotAllowed))?, segments))
+}
+
+#[cfg(test)]
+mod tests {
+    use tailrace_front::operation::Operation;
+
+    #[test]
+    fn our_host_names_each_route_as_its_operation_is_named() {
+        for route in &super::ROUTES {
+            let (method, path) = (route.method.parse().unwrap(), format!("/v1{}", route.path));
+            assert_eq!(Operation::of(&method, &path, &Default::default()).name, route.op.name(), "{path}");
+        }
+    }
 }

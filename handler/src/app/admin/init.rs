@@ -1,9 +1,13 @@
 //! The init file: applying one, and in test mode going back to it.
 
+use serde_json::json;
+
 use super::answer::{Answer, read};
 use crate::api::aws::faults;
 use crate::api::http::exchange::{Body, Request, Response};
 use crate::api::s2::control::apply;
+use crate::api::s2::wire::error::Code;
+use crate::api::s2::wire::json;
 use crate::base::keyspace::{Key, Space};
 use crate::base::store::StoreError;
 use crate::base::{Env, clock_lead_key, format};
@@ -28,8 +32,15 @@ pub fn apply(env: &Env, request: &Request, body: &mut dyn Body) -> Answer {
     Ok(response)
 }
 
-fn ensure(env: &Env, mut file: &[u8]) -> Response<'static> {
-    apply::apply(env, &mut file)
+fn ensure(env: &Env, file: &[u8]) -> Response<'static> {
+    let counts = apply::check(env, file).and_then(|plan| match plan.tables.first() {
+        Some(table) => Err(apply::at_line(plan.text, table)(Code::BadJson.with("`tables` is not supported"))),
+        None => plan.ensure(env),
+    });
+    let answer = counts.and_then(|[created, updated, unchanged]| {
+        json::ok(&json!({ "created": created, "updated": updated, "unchanged": unchanged }))
+    });
+    answer.unwrap_or_else(|error| error.response())
 }
 
 /// Deletes all that clients have made, and applies the kept file again.

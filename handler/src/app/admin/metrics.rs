@@ -9,7 +9,7 @@ use crate::api::http::exchange::Response;
 use crate::app::{damage, sweep};
 use crate::base::{Env, usage};
 
-/// The server's totals named `requests/<api>/<operation>`, as one Prometheus counter, and the data's health.
+/// The server's totals named `requests/<api>/<operation>` and `records/<api>/<direction>`, and the data's health.
 pub fn report(env: &Env) -> Answer {
     let mut text = String::from(
         "# HELP tailrace_operations_total API calls, over the life of the database.\n\
@@ -20,6 +20,14 @@ pub fn report(env: &Env) -> Answer {
         if let Some((api, operation)) = name.strip_prefix("requests/").and_then(|name| name.split_once('/')) {
             let _ =
                 writeln!(text, r#"tailrace_operations_total{{api="{api}",operation="{operation}"}} {count}"#);
+        }
+    }
+    text += "# HELP tailrace_records_total Records appended and delivered, over the life of the database.\n\
+             # TYPE tailrace_records_total counter\n";
+    for (name, count) in &totals {
+        if let Some((api, direction)) = name.strip_prefix("records/").and_then(|name| name.split_once('/')) {
+            let _ =
+                writeln!(text, r#"tailrace_records_total{{api="{api}",direction="{direction}"}} {count}"#);
         }
     }
     let total =

@@ -13,8 +13,8 @@ use serde_json::json;
 use self::answer::{Answer, Problem, ok, read_json};
 use super::sweep;
 use super::verify::{self, Cursor};
-use crate::api::http::bearer;
 use crate::api::http::exchange::{Body, Request, Response};
+use crate::api::http::{bearer, naming};
 use crate::base::Env;
 use crate::base::format::Format;
 
@@ -22,7 +22,9 @@ const KEY_PATH: &str = "/_tailrace/keys/";
 
 pub fn handle(env: &Env, request: &Request, body: &mut dyn Body) -> Response<'static> {
     let path = request.path.as_str();
-    if (path == "/metrics" || path.starts_with("/_tailrace/")) && !bearer::is_root(env.settings, request) {
+    if bearer::is_root(env.settings, request) {
+        naming::token(env, naming::ROOT_ID);
+    } else if path == "/metrics" || path.starts_with("/_tailrace/") {
         let message = "this route needs the root token, as `Authorization: Bearer <token>`";
         return Response::problem(StatusCode::UNAUTHORIZED, "authn", message);
     }

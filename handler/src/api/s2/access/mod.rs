@@ -1,5 +1,6 @@
 //! Who is calling, and what they may do.
 
+pub mod members;
 mod op;
 mod scope;
 mod token;
@@ -12,8 +13,8 @@ pub use token::{Token, digest};
 use self::op::Ops;
 use self::scope::EVERYTHING;
 use super::wire::error::{Code, Error, Result};
-use crate::api::http::bearer;
 use crate::api::http::exchange::Request;
+use crate::api::http::{bearer, naming};
 use crate::base::Env;
 use crate::base::store::Tx;
 use crate::catalog::streams::keys;
@@ -48,6 +49,7 @@ impl Caller {
     /// A token is found by the digest of its secret, so the time that takes says nothing of any secret.
     pub fn authenticate(env: &Env, request: &Request, in_query: Option<&str>) -> Result<Self> {
         if bearer::is_root(env.settings, request) {
+            naming::token(env, naming::ROOT_ID);
             return Ok(Self::with(None));
         }
         let secret = match (bearer::token_of(request), in_query) {
@@ -63,7 +65,9 @@ impl Caller {
                 return Err(Code::Authn.with(message));
             }
         };
-        Ok(Self::with(Some(find_valid(env, &digest(secret))?)))
+        let token = find_valid(env, &digest(secret))?;
+        token.id.iter().for_each(|id| naming::token(env, id));
+        Ok(Self::with(Some(token)))
     }
 
     /// For a request that has waited, since its token may have expired or been revoked.

@@ -8,6 +8,8 @@ use super::scope::Scope;
 
 #[derive(Serialize, Deserialize)]
 pub struct Token {
+    /// One from format 1 lacks it until the upgrade has come by.
+    pub id: Option<String>,
     pub digest: String,
     pub expires_at: Option<Timestamp>,
     pub auto_prefix_streams: bool,

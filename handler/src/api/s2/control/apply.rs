@@ -8,22 +8,18 @@ use std::marker::PhantomData;
 
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::basin::Basin;
+use super::init_text::json_text;
 use super::provision::Provision;
 use super::{basins, feeds, locations, streams};
-use crate::api::http::exchange::{Body, Response, read_body};
-use crate::api::s2::call::refusal;
 use crate::api::s2::wire::config::{BasinConfig, PartialConfig, RetentionJson, StreamConfigJson};
 use crate::api::s2::wire::error::{Code, Error, Result};
 use crate::api::s2::wire::json;
 use crate::base::{Env, limits};
 use crate::catalog::streams::names::{Address, BasinName, LocationName, StreamName};
 use crate::catalog::streams::{Cipher, Stream, TimestampingMode};
-
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `basins`")]
@@ -32,6 +28,8 @@ struct File<'a> {
     _schema: Option<String>,
     #[serde(default, borrow)]
     basins: Vec<BasinSpec<'a>>,
+    #[serde(default, borrow)]
+    tables: Vec<&'a RawValue>,
 }
 
 /// Names stay raw at first, since their place in the text tells their line.
@@ -176,16 +174,21 @@ struct Wanted {
     streams: Vec<(Address, PartialConfig)>,
 }
 
-pub fn apply(env: &Env, body: &mut dyn Body) -> Response<'static> {
-    let text = read_body(env, body, limits::S2_BODY_BYTES).map_err(|error| refusal(error, Code::BadJson));
-    let wanted = text.and_then(|text| check(env, text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text)));
-    wanted.and_then(|wanted| ensure(env, &wanted)).unwrap_or_else(|error| error.response())
+/// A file that has passed its checks. Nothing has been written yet.
+pub struct Plan<'a> {
+    /// Without a byte order mark.
+    pub text: &'a [u8],
+    /// These are not S2's, and are left to the caller. They are borrowed from `text`.
+    pub tables: Vec<&'a RawValue>,
+    basins: Vec<Wanted>,
 }
 
 /// Parses the whole file, and holds it against what exists.
-fn check(env: &Env, text: &[u8]) -> Result<Vec<Wanted>> {
+pub fn check<'a>(env: &Env, file: &'a [u8]) -> Result<Plan<'a>> {
+    let text = json_text(file).map_err(|cause| Code::BadJson.with(cause))?.as_bytes();
+    let File { basins, tables, .. } = json::object(text)?;
     let (mut wanted, mut basin_names) = (Vec::new(), BTreeSet::new());
-    for spec in json::object::<File>(text)?.basins {
+    for spec in basins {
         let (name, location) = (spec.name, spec.location.map(|Checked(location)| location));
         let name =
             check_basin(env, name, location.as_deref(), &mut basin_names).map_err(at_line(text, name))?;
@@ -203,7 +206,7 @@ fn check(env: &Env, text: &[u8]) -> Result<Vec<Wanted>> {
         };
         wanted.push(Wanted { name, location, config, streams });
     }
-    Ok(wanted)
+    Ok(Plan { text, tables, basins: wanted })
 }
 
 fn check_basin(
@@ -242,7 +245,7 @@ fn new_name<T: TryFrom<String, Error = String>>(raw: &RawValue, seen: &mut BTree
 }
 
 /// Adds to an error the line of `part`, which was borrowed from `text`.
-fn at_line(text: &[u8], part: &RawValue) -> impl FnOnce(Error) -> Error {
+pub fn at_line(text: &[u8], part: &RawValue) -> impl FnOnce(Error) -> Error {
     let offset = part.get().as_ptr().addr() - text.as_ptr().addr();
     move |error| match error {
         Error::Problem(code, message) => {
@@ -252,21 +255,23 @@ fn at_line(text: &[u8], part: &RawValue) -> impl FnOnce(Error) -> Error {
     }
 }
 
-fn ensure(env: &Env, wanted: &[Wanted]) -> Result<Response<'static>> {
-    let mut done = Vec::new();
-    for Wanted { name, location, config, streams } in wanted {
-        done.push(
-            env.transact(|tx| basins::ensure_in(env.settings, tx, name, config, location.as_deref()))?.0,
-        );
-        for group in streams.chunks(limits::APPLY_GROUP_STREAMS) {
-            done.extend(env.transact(|tx| {
-                let each =
-                    group.iter().map(|(address, config)| Ok(streams::ensure_in(tx, address, config)?.0));
-                each.collect::<Result<Vec<_>>>()
-            })?);
+impl Plan<'_> {
+    /// Returns how many basins and streams it has created, updated and left unchanged.
+    pub fn ensure(&self, env: &Env) -> Result<[usize; 3]> {
+        let mut done = Vec::new();
+        for Wanted { name, location, config, streams } in &self.basins {
+            done.push(
+                env.transact(|tx| basins::ensure_in(env.settings, tx, name, config, location.as_deref()))?.0,
+            );
+            for group in streams.chunks(limits::APPLY_GROUP_STREAMS) {
+                done.extend(env.transact(|tx| {
+                    let each =
+                        group.iter().map(|(address, config)| Ok(streams::ensure_in(tx, address, config)?.0));
+                    each.collect::<Result<Vec<_>>>()
+                })?);
+            }
         }
+        let count = |provision| done.iter().filter(|done| **done == provision).count();
+        Ok([Provision::Created, Provision::Updated, Provision::Noop].map(count))
     }
-    let count = |provision| done.iter().filter(|done| **done == provision).count();
-    let [created, updated, unchanged] = [Provision::Created, Provision::Updated, Provision::Noop].map(count);
-    json::ok(&json!({ "created": created, "updated": updated, "unchanged": unchanged }))
 }

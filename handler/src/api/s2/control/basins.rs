@@ -9,6 +9,7 @@ use super::listing::Page;
 use super::provision::Provision;
 use super::{deletion, feeds, locations};
 use crate::api::http::exchange::{Body, Response};
+use crate::api::http::naming;
 use crate::api::s2::access::Op;
 use crate::api::s2::call::Call;
 use crate::api::s2::wire::config::{BasinConfig, BasinConfigJson, BasinPatch};
@@ -66,6 +67,7 @@ pub fn create<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'a>> {
 
     let request_token = call.request_token()?;
     let Input { basin, config, location } = call.json(body)?;
+    naming::basin(call.env, &basin);
     let name = feeds::writable(call.caller.basin(basin)?)?;
     let config = BasinConfig::try_from(config.unwrap_or_default())?;
     let replay = Replay::of(request_token, &(&config, &location))?;

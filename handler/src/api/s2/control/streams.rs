@@ -15,9 +15,10 @@ use crate::api::s2::counters;
 use crate::api::s2::wire::config::{BasinConfig, PartialConfig, StreamConfigJson, StreamPatch};
 use crate::api::s2::wire::error::{Code, Error, Result};
 use crate::api::s2::wire::json;
+use crate::base::Env;
 use crate::base::store::{Intact, StoreError, Tx};
 use crate::catalog::feeds::of_tables;
-use crate::catalog::streams::names::{self, Address, StreamName};
+use crate::catalog::streams::names::{self, Address, BasinName, StreamName};
 use crate::catalog::streams::{Cipher, Replay, Stream, StreamConfig, keys};
 use crate::catalog::{Payloads, directory};
 use crate::log::Writer;
@@ -46,21 +47,33 @@ pub fn list<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
         has_more: bool,
     }
 
+    let (basin, page) = page(&call)?;
+    let mut found = find(call.env, &basin, &page)?;
+    let has_more = page.cut(&mut found);
+    let streams = found.iter().map(|(name, stream)| info(&call, name, stream)).collect();
+    json::ok(&Output { streams, has_more })
+}
+
+/// What a request to list streams asks for, of a basin that exists.
+pub(super) fn page(call: &Call) -> Result<(BasinName, Page)> {
     let (basin, auto_prefix) = (call.basin()?, call.caller.auto_prefix());
     let mut page = Page::parse(&call.query(), names::STREAM, call.caller.streams(), auto_prefix)?;
     if page.start_after.is_empty() {
         // A stream named exactly as the prefix would be listed under an empty name.
         page.start_after = auto_prefix.into();
     }
-    let mut found = if of_tables::is_basin(&basin) {
-        feeds::list(call.env, &page)?
-    } else {
+    if !of_tables::is_basin(&basin) {
         counters::basin_op(call.env, Basin::get_durable(call.env, &basin)?.id, Op::ListStreams);
-        page.scan(call.env, keys::streams(&basin), Stream::decode)?
-    };
-    let has_more = page.cut(&mut found);
-    let streams = found.iter().map(|(name, stream)| info(&call, name, stream)).collect();
-    json::ok(&Output { streams, has_more })
+    }
+    Ok((basin, page))
+}
+
+pub(super) fn find(env: &Env, basin: &BasinName, page: &Page) -> Result<Vec<(String, Stream)>> {
+    if of_tables::is_basin(basin) {
+        feeds::list(env, page)
+    } else {
+        page.scan(env, keys::streams(basin), Stream::decode)
+    }
 }
 
 pub fn create<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'a>> {

@@ -10,8 +10,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::listing::Page;
+use super::token_expiry;
 use crate::api::http::exchange::{Body, Response};
-use crate::api::s2::access::{Caller, Resources, Scope, Token, denied, digest};
+use crate::api::http::naming::ROOT_ID;
+use crate::api::s2::access::{Caller, Resources, Scope, Token, denied, digest, members};
 use crate::api::s2::call::Call;
 use crate::api::s2::wire::error::{Code, Error, Result};
 use crate::api::s2::wire::{cipher, json};
@@ -19,16 +21,19 @@ use crate::base::store::{Intact, StoreError, Tx, parse_json};
 use crate::catalog::streams::keys;
 use crate::catalog::streams::names::{self, TokenId};
 
-/// The id under which the root token is listed.
-const ROOT_ID: &str = "root";
 /// Makes a leaked secret easy to recognise, and keeps it from starting with a hyphen.
 const SECRET_PREFIX: &str = "tr_";
 
 pub fn list<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
     let page = Page::parse(&call.query(), names::TOKEN_ID, call.caller.access_tokens(), "")?;
     let mut found = page.scan(call.env, keys::tokens(), parse_json::<Token>)?;
-    let root =
-        Token { digest: String::new(), expires_at: None, auto_prefix_streams: false, scope: Scope::root() };
+    let root = Token {
+        id: None,
+        digest: String::new(),
+        expires_at: None,
+        auto_prefix_streams: false,
+        scope: Scope::root(),
+    };
     page.insert(&mut found, ROOT_ID, root);
     let has_more = page.cut(&mut found);
     let infos = found.iter().map(|(id, Token { expires_at, auto_prefix_streams, scope, .. })| {
@@ -44,8 +49,6 @@ pub fn issue<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'a>> {
         id: TokenId,
         scope: Scope,
         expires_at: Option<Timestamp>,
-        /// The CLI's flag. To ignore it would issue a token that never expires.
-        expires_in: Option<serde::de::IgnoredAny>,
         auto_prefix_streams: Option<bool>,
     }
 
@@ -53,10 +56,9 @@ pub fn issue<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'a>> {
     if call.env.settings.root_token.is_none() {
         return Err(Code::NotImplemented.with("access tokens can only be issued once `root_token` is set"));
     }
-    let Input { id, scope, expires_at, expires_in, auto_prefix_streams } = call.json(body)?;
-    if expires_in.is_some() {
-        return Err(Code::BadJson.with("`expires_in` is not supported; give `expires_at`, an RFC 3339 time"));
-    }
+    let text = call.json_text(body)?;
+    members::check(&text).map_err(|reason| Code::BadJson.with(reason))?;
+    let Input { id, scope, expires_at, auto_prefix_streams } = json::object(&text)?;
     let scope = scope.checked().map_err(|reason| Code::BadJson.with(reason))?;
     let auto_prefix_streams = auto_prefix_streams.unwrap_or(false);
     require_id(&call.caller, &id)?;
@@ -64,15 +66,15 @@ pub fn issue<'a>(call: Call<'a>, body: &mut dyn Body) -> Result<Response<'a>> {
     let expires_at = expiry(&call.caller, expires_at, json::time(call.env.now_ms()))?;
 
     let secret = [SECRET_PREFIX, &URL_SAFE_NO_PAD.encode(cipher::random::<32>()?)].concat();
-    let token = Token { digest: digest(&secret), expires_at, auto_prefix_streams, scope };
+    let token =
+        Token { id: Some(id.to_string()), digest: digest(&secret), expires_at, auto_prefix_streams, scope };
     call.env.transact(|tx| {
         // The issuer may have been revoked while it held its request body back.
         call.caller.require_valid(tx)?;
         if *id == *ROOT_ID || tx.get(&keys::token(&id))?.is_some() {
             return Err(Code::AlreadyExists.with(format!("access token `{id}` already exists")));
         }
-        tx.put_json(keys::token(&id), &token)?;
-        Ok(tx.put_json(keys::secret(&token.digest), &token)?)
+        Ok(token_expiry::store(tx, &id, &token)?)
     })?;
     Ok(json::response(StatusCode::CREATED, &json!({ "access_token": secret }))?
         .with_static("cache-control", "no-store"))
@@ -91,8 +93,7 @@ pub fn revoke<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
         };
         let token =
             token.ok_or_else(|| Code::AccessTokenNotFound.with(format!("access token `{id}` not found")))?;
-        tx.delete(keys::token(&id));
-        tx.delete(keys::secret(&token.digest));
+        token_expiry::remove(tx, &id, &token);
         Ok::<_, Error>(())
     })?;
     Ok(Response::empty(StatusCode::NO_CONTENT))
@@ -102,11 +103,12 @@ pub fn revoke<'a>(call: Call<'a>, _: &mut dyn Body) -> Result<Response<'a>> {
 fn revoke_unlisted(tx: &mut Tx) -> Result<(), StoreError> {
     // The secrets come first, so that a token that is issued meanwhile keeps its own.
     let secrets = tx.env().list(keys::secret("").range(), u32::MAX)?;
-    let listed: BTreeSet<_> =
-        tx.env().list(keys::tokens().range(), u32::MAX)?.into_iter().map(|token| token.value).collect();
+    let tokens = tx.env().list(keys::tokens().range(), u32::MAX)?;
+    let tokens = tokens.iter().filter_map(|token| parse_json::<Token>(&token.value).ok());
+    let listed: BTreeSet<Vec<u8>> = tokens.map(|token| keys::secret(&token.digest).into()).collect();
     secrets
         .into_iter()
-        .filter(|secret| !listed.contains(&secret.value))
+        .filter(|secret| !listed.contains(&secret.key))
         .for_each(|secret| tx.delete(secret.key));
     Ok(())
 }

@@ -8,7 +8,7 @@ mod schemas;
 
 use serde_json::{Value, json};
 
-use super::routes::ROUTES;
+use super::routes::{OVERVIEW, ROUTES};
 use crate::app::testing::Native;
 use crate::base::Settings;
 
@@ -17,6 +17,7 @@ fn document() -> Value {
     for route in &ROUTES {
         paths[format!("/v1{}", route.path)][route.method.to_lowercase()] = operations::describe(route);
     }
+    paths[OVERVIEW.path]["get"] = operations::describe_overview();
     json!({
         "openapi": "3.1.0",
         "info": {
@@ -63,8 +64,9 @@ fn fits(document: &Value, schema: &Value, value: &Value) -> bool {
 /// Sends an operation with the examples of its body and its parameters, and returns the status.
 fn try_example(server: &Native, document: &Value, line: &str, query: &str) -> u16 {
     let (method, path) = line.split_once(' ').unwrap();
-    let operation = &document["paths"][format!("/v1{path}")][method.to_lowercase()];
-    let (mut uri, mut request) = (format!("/v1{path}?{query}"), http::Request::builder().method(method));
+    let path = if path == OVERVIEW.path { path.into() } else { format!("/v1{path}") };
+    let operation = &document["paths"][&path][method.to_lowercase()];
+    let (mut uri, mut request) = (format!("{path}?{query}"), http::Request::builder().method(method));
     for parameter in operation["parameters"].as_array().unwrap().iter().map(|part| resolve(document, part)) {
         let (name, example) = (parameter["name"].as_str().unwrap(), &parameter["example"]);
         let text = example.as_str().map_or(example.to_string(), Into::into);
@@ -115,6 +117,7 @@ fn every_example_works_and_every_answer_fits_its_schema() {
         ("GET /streams/{stream}/records", "seq_num=0", 200),
         ("GET /streams/{stream}/records", "", 416),
         ("POST /streams", "", 201),
+        ("GET /_tailrace/streams", "", 200),
         ("POST /access-tokens", "", 201),
     ] {
         assert_eq!(try_example(&server, &document, line, query), status, "{line}");

@@ -6,7 +6,7 @@ use super::parameters::{self, BASIN_IN_QUERY};
 use super::schemas::{array, named};
 use crate::api::s2::access::Op;
 use crate::api::s2::control::metrics;
-use crate::api::s2::routes::Route;
+use crate::api::s2::routes::{OVERVIEW, Route};
 use crate::api::s2::wire::frame;
 use crate::catalog::streams::proto;
 
@@ -21,6 +21,15 @@ pub fn describe(route: &Route) -> Value {
     let in_path = route.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
     let basin = route.path.starts_with("/streams").then_some("s2-basin");
     details(operation.takes(&Vec::from_iter(in_path.chain(basin))), route.op, is_ensure).0
+}
+
+pub fn describe_overview() -> Value {
+    let mut operation = Operation(describe(&OVERVIEW))
+        .does("List streams with their tails and sizes. This route is Tailrace's own")
+        .takes(&["s2-basin"])
+        .gives(200, "A page.", named("StreamSummaryPage"));
+    operation.0["operationId"] = "summarize-streams".into();
+    operation.0
 }
 
 fn details(operation: Operation, op: Op, is_ensure: bool) -> Operation {

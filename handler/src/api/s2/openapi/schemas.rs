@@ -151,6 +151,16 @@ fn resources() -> Schemas {
         ("BasinPage", page("basins", "BasinInfo")),
         ("StreamPage", page("streams", "StreamInfo")),
         (
+            "StreamSummary",
+            object([
+                ("name", text()),
+                ("tail", named("Position")),
+                ("stored_bytes", unsigned()),
+                created_at(),
+            ]),
+        ),
+        ("StreamSummaryPage", page("streams", "StreamSummary")),
+        (
             "Location",
             object([
                 ("name", text()),

@@ -48,6 +48,7 @@ pub struct Appender<'a> {
     writer: Writer,
     trim_point_at_open: u64,
     batches: usize,
+    records: usize,
     metered_bytes: u64,
 }
 
@@ -56,7 +57,7 @@ impl<'a> Appender<'a> {
         // A log goes no sooner than its stream is marked, and this one is not.
         let writer = Writer::open(tx, stream.log)?.ok_or_else(|| tx.env().damaged(&head_key(stream.log)))?;
         let trim_point_at_open = writer.head().trim_point;
-        Ok(Self { address, stream, writer, trim_point_at_open, batches: 0, metered_bytes: 0 })
+        Ok(Self { address, stream, writer, trim_point_at_open, batches: 0, records: 0, metered_bytes: 0 })
     }
 
     /// Writes the batches up to the first that the stream refuses. An `Err` must fail the whole transaction.
@@ -74,6 +75,7 @@ impl<'a> Appender<'a> {
             }
             outcome.acks.push(write_batch(tx, writer, stream, key.as_ref(), batch)?);
             self.batches += 1;
+            self.records += batch.records.len();
             self.metered_bytes += batch.metered_bytes;
         }
         outcome.tail = writer.head().tail;
@@ -85,7 +87,7 @@ impl<'a> Appender<'a> {
             empty_check::set_after_min_age(tx, self.address, &self.stream)?;
         }
         if self.batches > 0 {
-            counters::appended(tx, &self.stream, self.batches, self.metered_bytes);
+            counters::appended(tx, &self.stream, self.batches, self.records, self.metered_bytes);
             self.writer.save(tx)?;
         }
         Ok(())

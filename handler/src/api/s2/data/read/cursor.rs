@@ -123,7 +123,7 @@ impl<'a> Cursor<'a> {
         let plan = &mut self.place.plan;
         (plan.left, plan.delivered) = (plan.left.minus(amount), plan.delivered.plus(amount));
         self.is_finished |= plan.left.records == 0 || plan.left.bytes < payload::RECORD_METERED_BYTES;
-        counters::delivered(self.env, now_ms, self.place.basin_id, amount.bytes);
+        counters::delivered(self.env, now_ms, self.place.basin_id, amount.records, amount.bytes);
         let tail = self.place.is_live.then(|| self.tail());
         self.place.encoding.close_batch(out, start, tail, last_seq_num, self.place.plan.delivered);
         Ok(true)

@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::amount::Amount;
-use super::plan::START_ID;
 use crate::api::s2::wire::error::{Error, Result};
 use crate::api::s2::wire::frame;
 use crate::api::s2::wire::json::{self, Format};
 use crate::catalog::streams::{payload, proto};
 use crate::log::Position;
+
+/// The id of an event that comes before record 0.
+pub const START_ID: &str = "start";
 
 /// The fields of a `ReadBatch`.
 const RECORDS: u8 = 1;

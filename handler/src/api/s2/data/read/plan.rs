@@ -3,13 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::amount::Amount;
-use super::encoding::Encoding;
+use super::encoding::{Encoding, START_ID};
 use crate::api::s2::call::Call;
 use crate::api::s2::wire::error::{Code, Result};
 
 const MAX_UNARY_WAIT_SECS: u32 = 60;
-/// The id of an event that comes before record 0.
-pub const START_ID: &str = "start";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Start {
