@@ -17,6 +17,8 @@ pub struct Settings {
     pub stream_shards: u32,
     /// Origins that browsers may call from, in lower case, or `*`. A host may start with `*.`.
     pub cors_origins: Vec<String>,
+    /// Every route is also served under this path. It is empty, or has a slash at its start and none at its end.
+    pub base_path: String,
     /// The platform's cap on the time of one request.
     pub max_request_secs: Option<u32>,
     /// S2 locations; never empty. The first is the default until a client sets another.
@@ -57,6 +59,7 @@ impl Default for Settings {
             region: "us-east-1".into(),
             stream_shards: 1,
             cors_origins: Vec::new(),
+            base_path: String::new(),
             max_request_secs: None,
             locations: vec!["local".into()],
             test_clock: false,
@@ -128,6 +131,10 @@ impl Settings {
                 self.cors_origins = list(value).iter().map(|text| origin(text)).collect::<Option<_>>().ok_or(
                     "`*`, or origins such as `https://app.example.com` or `https://*.example.com` with commas between",
                 )?;
+            }
+            "base_path" => {
+                let expected = "a path such as `/tailrace`, of letters, digits and `-._~`, that is not one of the routes";
+                self.base_path = tailrace_front::base_path::parse(value).ok_or(expected)?.into();
             }
             "locations" => {
                 self.locations = list(value);

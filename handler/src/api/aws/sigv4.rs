@@ -139,7 +139,7 @@ impl<'a> Claim<'a> {
             "{}\n{}\n{}\n",
             request.method,
             // It is encoded already, and is so once more.
-            percent_encode(request.path.as_bytes(), ESCAPED_IN_PATH),
+            percent_encode(request.sent_path().as_bytes(), ESCAPED_IN_PATH),
             canonical_query(&request.query)
         ));
         for name in self.signed_headers.split(';') {

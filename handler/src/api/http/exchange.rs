@@ -6,6 +6,9 @@ use tailrace_front::Protocol;
 
 use crate::base::{Env, limits};
 
+/// Holds what `Request::sent_path` gives. A client's own header of this name is dropped.
+const SENT_PATH: &str = "tailrace-sent-path";
+
 pub struct Request {
     pub method: Method,
     /// The host and port that the client addressed. WASI hides the `Host` header itself.
@@ -21,6 +24,22 @@ impl Request {
     pub fn new(method: Method, authority: String, path_with_query: &str, headers: HeaderMap) -> Self {
         let (path, query) = path_with_query.split_once('?').unwrap_or((path_with_query, ""));
         Self { method, authority, path: path.into(), query: query.into(), headers }
+    }
+
+    /// Takes `base_path` off the path, if it is there.
+    pub fn below(mut self, base_path: &str) -> Self {
+        let route = tailrace_front::base_path::route(base_path, &self.path).to_owned();
+        self.headers.remove(SENT_PATH);
+        if route.len() < self.path.len() {
+            let sent = HeaderValue::try_from(std::mem::replace(&mut self.path, route));
+            self.headers.extend(sent.map(|sent| (HeaderName::from_static(SENT_PATH), sent)));
+        }
+        self
+    }
+
+    /// The path before `below` shortened it.
+    pub fn sent_path(&self) -> &str {
+        self.header(SENT_PATH).unwrap_or(&self.path)
     }
 
     pub fn protocol(&self) -> Protocol {

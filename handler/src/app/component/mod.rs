@@ -48,6 +48,8 @@ impl wasip2::exports::http::incoming_handler::Guest for Component {
 
 /// Passes a request that is valid HTTP, provided that the settings are valid too.
 fn accept(request: Option<Request>) -> Result<Request, Response<'static>> {
+    let base_path = settings().as_ref().map_or("", |settings| &settings.base_path);
+    let request = request.map(|request| request.below(base_path));
     let protocol = request.as_ref().map_or(Protocol::Own, Request::protocol);
     let request = match settings() {
         Ok(_) => request.ok_or(Refusal::BadHead),
