@@ -24,6 +24,14 @@ pub mod steps {
     pub use crate::app::steps::{Parked, begin, begin_together, resume};
 }
 
+/// Delivers changes to functions, in turns that neither wait nor call out.
+pub mod jobs {
+    pub use crate::api::lambda::delivery::{
+        Invocation, Outcome, Reply, Roster, Turn, Watch, Worker, roster, turn,
+    };
+    pub use crate::app::blocking::round::{Courier, Round};
+}
+
 /// The S2 API.
 pub mod s2 {
     pub use crate::api::s2::wire::frame;

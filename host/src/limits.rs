@@ -138,3 +138,8 @@ pub const PROGRESS_LINE: Duration = Duration::from_secs(5);
 /// How often `tailrace tail` asks idle shards for records, and looks for new shards.
 pub const TAIL_POLL: Duration = Duration::from_millis(250);
 pub const TAIL_DESCRIBE: Duration = Duration::from_secs(10);
+
+/// The wait before a job whose turn has failed takes another.
+pub const JOB_RETRY: Duration = Duration::from_secs(1);
+/// How long a shutdown waits for functions that are running.
+pub const DRAIN_JOB: Duration = Duration::from_secs(2);

@@ -66,6 +66,9 @@ async fn serve(
         tracing::warn!("test mode is on: callers can reset all data, move the clock and cause faults");
     }
     tokio::spawn(own_requests.sweep_until_drained());
+    if args.lambda_endpoint.is_some() {
+        runtime.start_jobs()?;
+    }
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut signalled = async move || tokio::select!(_ = terminate.recv() => (), _ = interrupt.recv() => ());

@@ -3,4 +3,5 @@
 pub mod aws;
 pub mod dynamodb;
 pub mod http;
+pub mod lambda;
 pub mod s2;

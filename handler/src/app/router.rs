@@ -8,7 +8,7 @@ use crate::api::aws::door;
 use crate::api::http::exchange::{Body, Request, Response};
 use crate::api::http::{admission, cors};
 use crate::api::s2::Begun;
-use crate::api::{dynamodb, s2};
+use crate::api::{dynamodb, lambda, s2};
 use crate::base::{Env, limits};
 
 pub fn route(env: &Env, request: &Request, body: &mut dyn Body) -> Begun {
@@ -27,10 +27,11 @@ pub fn route(env: &Env, request: &Request, body: &mut dyn Body) -> Begun {
         Protocol::S2 => s2::begin(env, request, body),
         Protocol::Own if s2::claims(path) => s2::begin(env, request, body),
         Protocol::Aws => dynamodb::handle(env, request, body).into(),
+        Protocol::Lambda => lambda::handle(env, request, body).into(),
         Protocol::Own if path == "/" || path == "/console" || path.starts_with("/console/") => {
             console::handle(env.settings, request).into()
         }
-        Protocol::Own | Protocol::Lambda => admin::handle(env, request, body).into(),
+        Protocol::Own => admin::handle(env, request, body).into(),
     }
 }
 

@@ -13,6 +13,8 @@ use crate::base::{Env, limits, usage};
 use crate::catalog::{changes, orphans};
 use crate::log;
 
+pub const PATH: &str = "/_tailrace/sweep";
+
 /// The server's total of the times that a task, or a slice of an upgrade, has failed.
 pub const FAILURES: &str = "sweep-failures";
 

@@ -34,7 +34,7 @@ pub enum Space {
     ChangeStreams = b'C',
     /// Access keys for the AWS APIs. `api::aws::access_key` lays out the rest.
     AccessKeys = b'A',
-    /// Event source mappings. `api::lambda::keys` lays out the rest.
+    /// Event source mappings. `api::lambda::stored::keys` lays out the rest.
     Lambda = b'L',
 }
 

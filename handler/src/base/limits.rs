@@ -86,6 +86,29 @@ pub const SHARD_SPLITS: u8 = 6;
 pub const PENDING_FAULTS: usize = 100;
 pub const FAULT_DELAY_MS: u64 = 60_000;
 
+/// Event source mappings.
+pub const MAPPINGS: usize = 1000;
+/// The body of a request about a mapping.
+pub const MAPPING_BODY_BYTES: usize = 256 * KIB;
+/// An event for a function, and its answer, as the service has them.
+pub const INVOCATION_BYTES: usize = 6 * MIB;
+/// How long a function may take. It is the longest time-out that the service offers.
+pub const INVOCATION_MS: u64 = 15 * 60 * 1000;
+/// The first and the longest wait before a batch is tried again. It doubles each time.
+pub const INVOCATION_RETRY_MS: u64 = 500;
+pub const INVOCATION_RETRY_MAX_MS: u64 = 16_000;
+/// How long a mapping stays with the node that last invoked its function. It is renewed after a third of that.
+pub const MAPPING_LEASE_MS: u64 = 6_000;
+/// How often a batch that waits for its window is looked at again.
+pub const BATCH_WINDOW_LOOK_MS: u64 = 250;
+/// The records that one batch passes over, as other shards' or filtered out, before it ends.
+pub const BATCH_SKIPPED_BYTES: u64 = 8 * MIB as u64;
+/// Batches that a mapping gives up in one commit.
+pub const ABANDONED_BATCHES: usize = 16;
+/// Through `wasi:http`: how long a sweep waits for a function before it answers, and goes on delivering after that.
+pub const DELIVERY_PATIENCE_MS: u64 = 1_000;
+pub const DELIVERY_LINGER_MS: u64 = 60_000;
+
 /// Tasks in one slice of the sweep.
 pub const SWEEP_SLICE_TASKS: u32 = 32;
 /// Where requests drive the sweep, one in this many appends does a slice.

@@ -2,6 +2,7 @@
 
 mod guest;
 mod input;
+mod jobs;
 mod lot;
 pub(crate) mod memory;
 mod output;
@@ -88,6 +89,11 @@ impl Runtime {
         let (draining, instance_bytes, overdraft) = Default::default();
         let shared = Arc::new(Shared { options, draining, memory, instance_bytes, overdraft });
         Ok(Arc::new(Self { guest: Guest::new(&component, shared)?, lot }))
+    }
+
+    /// Starts to deliver to functions, until the runtime drains.
+    pub fn start_jobs(&self) -> Result<()> {
+        jobs::Jobs::start(self.guest.clone())
     }
 
     /// Once this is cancelled, sessions wind up and waiting request bodies end.

@@ -11,6 +11,7 @@ pub mod scope;
 pub mod sigv4;
 pub mod stream_arn;
 pub mod sts;
+pub mod timestamp;
 
 pub use constraints::Constraints;
 pub(crate) use enums::choice;

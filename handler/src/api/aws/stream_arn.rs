@@ -54,6 +54,10 @@ impl<'a> StreamArn<'a> {
         }
     }
 
+    pub fn region(&self) -> &str {
+        self.place[2]
+    }
+
     /// The time that the label spells, if it is spelled as we would.
     pub fn created_at_ms(&self) -> Option<u64> {
         let time: Timestamp = format!("{}Z", self.label).parse().ok()?;

@@ -2,11 +2,12 @@
 
 use http::StatusCode;
 
-use super::{Class, Error, door};
+use super::{Class, Error, door, faults};
 use crate::api::http::exchange::{Request, Response};
 use crate::base::Env;
 use crate::catalog::changes::ACCOUNT_ID;
 
+pub const OPERATION: &str = "GetCallerIdentity";
 const NAMESPACE: &str = "https://sts.amazonaws.com/doc/2011-06-15/";
 
 /// Answers a request in the query protocol, which names its operation in a form. Any other is left alone.
@@ -23,7 +24,7 @@ pub fn handle(env: &Env, request: &Request, body: &[u8]) -> Option<Response<'sta
 }
 
 fn identity(env: &Env, request: &Request, body: &[u8], action: &str) -> Result<String, Error> {
-    if action != "GetCallerIdentity" {
+    if action != OPERATION {
         return Err(Error::new(
             Class::UnknownOperation,
             format!("Tailrace does not support the action {action:.64}"),
@@ -31,6 +32,7 @@ fn identity(env: &Env, request: &Request, body: &[u8], action: &str) -> Result<S
     }
     let caller = door::identify(env, request, body, "sts")?;
     door::count(env, "sts", action);
+    faults::strike(env, OPERATION, Class::Throttling, Vec::new)?;
     let (user_id, name) = match caller.key {
         Some(grant) => (grant.access_key_id.clone(), format!("user/{}", grant.access_key_id)),
         None => (ACCOUNT_ID.into(), "root".into()),

@@ -6,6 +6,7 @@ use http::StatusCode;
 
 use super::answer::Answer;
 use crate::api::http::exchange::Response;
+use crate::api::lambda;
 use crate::app::{damage, sweep};
 use crate::base::{Env, usage};
 
@@ -54,5 +55,6 @@ pub fn report(env: &Env) -> Answer {
             "# HELP tailrace_{name} {help}\n# TYPE tailrace_{name} {kind}\ntailrace_{name} {value}"
         );
     }
+    lambda::metrics::write(env, &mut text)?;
     Ok(Response::whole(StatusCode::OK, "text/plain; version=0.0.4", text))
 }

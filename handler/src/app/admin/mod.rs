@@ -35,7 +35,7 @@ fn route(env: &Env, request: &Request, body: &mut dyn Body) -> Answer {
     match (&request.method, request.path.as_str()) {
         (&Method::GET | &Method::HEAD, "/health" | "/ping") => health(env),
         (&Method::GET, "/metrics") => metrics::report(env),
-        (&Method::POST, "/_tailrace/sweep") => ok(&json!({ "more": sweep::run(env)? })),
+        (&Method::POST, sweep::PATH) => ok(&json!({ "more": sweep::run(env)? })),
         (&Method::POST, "/_tailrace/verify") => verify(env, body),
         (&Method::POST, "/_tailrace/apply") => init::apply(env, request, body),
         (&Method::POST, "/_tailrace/keys") => keys::issue(env, body),

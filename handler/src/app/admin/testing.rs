@@ -5,10 +5,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::answer::{Answer, Problem, ok, read_json};
-use crate::api::aws::Constraints;
 use crate::api::aws::faults::{self, Fault, Kind};
+use crate::api::aws::{Constraints, sts};
 use crate::api::dynamodb::operations::Operation;
 use crate::api::http::exchange::Body;
+use crate::api::lambda;
 use crate::base::{Env, limits};
 use crate::catalog::changes::Lineage;
 use crate::catalog::changes::era::{self, Action, CutError};
@@ -86,7 +87,10 @@ pub fn add_fault(env: &Env, body: &mut dyn Body) -> Answer {
 fn check_fault(Fault { operation, fault, times, table, delay_ms }: &Fault) -> Result<(), Problem> {
     table.as_deref().map(check_table).transpose()?;
     let problem = match (fault.operations(), delay_ms) {
-        _ if !Operation::is_served(operation) => {
+        _ if !Operation::is_served(operation)
+            && !lambda::is_served(operation)
+            && operation != sts::OPERATION =>
+        {
             format!("`{operation:.64}` is not an operation that Tailrace serves, such as `GetRecords`")
         }
         (Some(operations), _) if !operations.contains(&operation.as_str()) => {

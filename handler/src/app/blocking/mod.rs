@@ -1,5 +1,6 @@
 //! Takes a request through its steps by blocking in each wait, as `wasi:http` has it.
 
+pub mod round;
 mod seat;
 #[cfg(any(test, target_arch = "wasm32"))]
 pub mod visit;

@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code, reason = "the generated bindings need it")]
 
+mod courier;
+mod jobs;
 mod steps;
 mod store;
 mod transport;
@@ -12,6 +14,8 @@ use tailrace_front::{Protocol, Refusal};
 use wasip2::clocks::{monotonic_clock, wall_clock};
 use wasip2::http::types::{IncomingRequest, ResponseOutparam};
 
+use self::courier::WasiCourier;
+use super::blocking::round::Round;
 use super::blocking::visit::Visit;
 use super::{blocking, router};
 use crate::api::http::exchange::{Request, Response};
@@ -37,8 +41,12 @@ impl wasip2::exports::http::incoming_handler::Guest for Component {
             Ok(request) => {
                 let visit = Visit::new(env());
                 let env = visit.env();
-                transport::respond(outparam, blocking::handle(&env, &request, &mut body), &mut body);
-                drop((body, env));
+                let mut response = blocking::handle(&env, &request, &mut body);
+                let round = Round::of_sweep(&env, &request, &mut response, WasiCourier::default());
+                transport::respond(outparam, response, &mut body);
+                drop(body);
+                round.into_iter().for_each(Round::finish);
+                drop(env);
                 visit.finish();
             }
             Err(refusal) => transport::respond(outparam, refusal, &mut body),

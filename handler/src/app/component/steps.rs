@@ -9,11 +9,11 @@ use crate::api::http::step::{Step, Until, Wait, Wake};
 use crate::app::steps::{self, Parked};
 use crate::base::limits;
 
-mod bindings {
+pub(super) mod bindings {
     wit_bindgen::generate!({ path: "../wit/steps", world: "stepped" });
 }
 
-struct Export;
+pub(super) struct Export;
 
 bindings::export!(Export with_types_in bindings);
 

@@ -14,7 +14,7 @@ const READ_BYTES: u64 = 1024 * 1024;
 
 /// The request is `None` if the host passed on a method or a header that is not valid HTTP.
 pub fn receive(incoming: wasi::IncomingRequest) -> (Option<Request>, WasiBody) {
-    let request = method(incoming.method()).zip(headers(&incoming)).map(|(method, headers)| {
+    let request = method(incoming.method()).zip(headers(&incoming.headers())).map(|(method, headers)| {
         let path = incoming.path_with_query().unwrap_or_default();
         Request::new(method, incoming.authority().unwrap_or_default(), &path, headers)
     });
@@ -37,8 +37,8 @@ fn method(method: wasi::Method) -> Option<Method> {
     })
 }
 
-fn headers(incoming: &wasi::IncomingRequest) -> Option<HeaderMap> {
-    let entries = incoming.headers().entries();
+pub fn headers(fields: &wasi::Fields) -> Option<HeaderMap> {
+    let entries = fields.entries();
     let mut headers = HeaderMap::try_with_capacity(entries.len()).ok()?;
     for (name, value) in entries {
         headers.try_append(HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?).ok()?;
@@ -143,7 +143,7 @@ pub fn respond(outparam: wasi::ResponseOutparam, response: Response, request_bod
 }
 
 /// Writes as much as the host takes without a wait, and returns how much that was.
-fn write_at_once(stream: &OutputStream, data: &[u8]) -> Option<usize> {
+pub fn write_at_once(stream: &OutputStream, data: &[u8]) -> Option<usize> {
     let bytes = usize::try_from(stream.check_write().ok()?).unwrap_or(usize::MAX).min(data.len());
     if bytes > 0 {
         stream.write(&data[..bytes]).ok()?;

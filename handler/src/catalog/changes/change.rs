@@ -10,6 +10,10 @@ use crate::log::{Position, Record, Retention, Writer};
 /// The end of the year 9999, less a day for time zones. SDKs cannot parse a later time.
 const LAST_PARSABLE_SECS: u64 = 253_402_214_399;
 
+/// The last member of the record of an item that has expired.
+pub const TTL_IDENTITY: &[u8] =
+    br#","userIdentity":{"PrincipalId":"dynamodb.amazonaws.com","Type":"Service"}"#;
+
 /// An item, or its key.
 #[derive(Clone, Copy, Debug)]
 pub struct Image<'a> {
@@ -91,7 +95,7 @@ impl Change<'_> {
             view_type.as_str(),
         );
         if self.expired_by_ttl {
-            out.extend(br#","userIdentity":{"PrincipalId":"dynamodb.amazonaws.com","Type":"Service"}"#);
+            out.extend(TTL_IDENTITY);
         }
         out.push(b'}');
     }

@@ -13,7 +13,7 @@ mod secret;
 mod shard;
 mod stream;
 
-pub use change::{Change, Image, record, write_opening, write_stored};
+pub use change::{Change, Image, TTL_IDENTITY, record, write_opening, write_stored};
 pub use change_log::ChangeLog;
 pub use key_names::{KeyNames, KeyType};
 pub use lifecycle::{DROP_CLOSED, close, close_newest, create, create_from_json, drop_closed};

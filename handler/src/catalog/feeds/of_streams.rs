@@ -28,12 +28,15 @@ pub fn claims(table: &str) -> bool {
 }
 
 pub fn find(env: &Env, table: &str) -> Result<Option<ChangeStream>, StoreError> {
+    let Some(address) = address(table) else { return Ok(None) };
+    Ok(Stream::get_durable(env, &address)?.and_then(|stream| offer(&address, &stream)))
+}
+
+/// The S2 stream that a table's name stands for. Only one spelling of a name counts.
+pub fn address(table: &str) -> Option<Address> {
     let (basin, stream) = s2_names(table);
-    let (Ok(basin), Ok(stream)) = (basin.to_owned().try_into(), stream.try_into()) else { return Ok(None) };
-    let address = Address { basin, stream };
-    let feed = Stream::get_durable(env, &address)?.and_then(|stream| offer(&address, &stream));
-    // Only one spelling of a name counts.
-    Ok(feed.filter(|feed| feed.table == table))
+    let address = Address { basin: basin.to_owned().try_into().ok()?, stream: stream.try_into().ok()? };
+    (table_name(&address.basin, &address.stream) == table).then_some(address)
 }
 
 /// The first `limit` feeds after the one that `after` names, which need not exist.
@@ -71,7 +74,7 @@ fn offer(address: &Address, stream: &Stream) -> Option<ChangeStream> {
     })
 }
 
-fn table_name(basin: &str, stream: &str) -> String {
+pub fn table_name(basin: &str, stream: &str) -> String {
     let mut table = format!("{PREFIX}{basin}.");
     for byte in stream.bytes() {
         match byte {

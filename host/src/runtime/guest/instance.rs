@@ -106,7 +106,7 @@ impl Instance {
         self.store.data_mut().gate = Some(gate.clone());
         self.store.set_epoch_deadline(1);
         let outcome = {
-            let mut running = pin!(call.make(self.exports.tailrace_steps_steps(), &mut self.store));
+            let mut running = pin!(call.make(&self.exports, &mut self.store));
             std::future::poll_fn(|context| {
                 let polled = running.as_mut().poll(context);
                 // A guest that stops without being made to is waiting, and so has not run away.

@@ -74,7 +74,7 @@ impl Guest {
 
     /// Takes a step that may write, in a call of its own. The wake comes back with it.
     pub async fn resume(&self, wake: Wake) -> Result<(Step, Wake), Refusal> {
-        let step = self.resume_all(std::slice::from_ref(&wake)).await?.pop();
+        let step = self.call(std::slice::from_ref(&wake)).await?.pop();
         Ok((step.ok_or(Refusal::HandlerFailed)?, wake))
     }
 
@@ -115,7 +115,7 @@ impl Guest {
                 outputs.room().await;
             }
             let size = at_once.min(if untried == 0 { wakes.len() } else { untried });
-            let steps = match self.resume_all(&wakes.make_contiguous()[..size]).await {
+            let steps = match self.call(&wakes.make_contiguous()[..size]).await {
                 Ok(steps) => steps.into_iter().map(Ok).collect(),
                 // One of them has trapped. None has written, so each can be tried alone.
                 Err(_) if std::mem::replace(&mut at_once, 1) > 1 => continue,
@@ -139,11 +139,11 @@ impl Guest {
         }
     }
 
-    /// The head of such a response has gone, so the guest must itself hear how a commit ends.
-    async fn resume_all(&self, wakes: &[Wake]) -> Result<Vec<Step>, Refusal> {
+    /// Makes a call with no response to hold back, so the guest must itself hear how a commit ends.
+    pub async fn call<C: Call>(&self, call: C) -> Result<C::Output, Refusal> {
         let gate = self.gate();
         _ = gate.open().await;
-        self.pool.call(wakes, &gate, Duration::MAX).await
+        self.pool.call(call, &gate, Duration::MAX).await
     }
 
     /// Makes a call, and returns its result once all that it has committed is durable.

@@ -1,5 +1,6 @@
-//! The calls of `tailrace:steps`, which `wit/steps/steps.wit` describes.
+//! The calls of `tailrace:steps`, which `wit/steps/` describes.
 
+pub use bindings::exports::tailrace::steps::jobs;
 pub use bindings::exports::tailrace::steps::steps::*;
 pub use bindings::{Stepped, SteppedPre};
 use wasmtime::{Result, Store, ensure};
@@ -16,7 +17,7 @@ pub trait Call: Send {
 
     fn make(
         self,
-        guest: &Guest,
+        guest: &Stepped,
         store: &mut Store<State>,
     ) -> impl Future<Output = Result<Self::Output>> + Send;
 }
@@ -24,16 +25,16 @@ pub trait Call: Send {
 impl Call for &Request {
     type Output = Opening;
 
-    async fn make(self, guest: &Guest, store: &mut Store<State>) -> Result<Opening> {
-        guest.call_begin(store, self).await
+    async fn make(self, guest: &Stepped, store: &mut Store<State>) -> Result<Opening> {
+        guest.tailrace_steps_steps().call_begin(store, self).await
     }
 }
 
 impl Call for &[Request] {
     type Output = Vec<Step>;
 
-    async fn make(self, guest: &Guest, store: &mut Store<State>) -> Result<Vec<Step>> {
-        let steps = guest.call_begin_together(store, self).await?;
+    async fn make(self, guest: &Stepped, store: &mut Store<State>) -> Result<Vec<Step>> {
+        let steps = guest.tailrace_steps_steps().call_begin_together(store, self).await?;
         ensure!(steps.len() == self.len(), "it answered {} of {} requests", steps.len(), self.len());
         Ok(steps)
     }
@@ -42,8 +43,8 @@ impl Call for &[Request] {
 impl Call for &[Wake] {
     type Output = Vec<Step>;
 
-    async fn make(self, guest: &Guest, store: &mut Store<State>) -> Result<Vec<Step>> {
-        let steps = guest.call_resume(store, self).await?;
+    async fn make(self, guest: &Stepped, store: &mut Store<State>) -> Result<Vec<Step>> {
+        let steps = guest.tailrace_steps_steps().call_resume(store, self).await?;
         ensure!(
             (1..=self.len()).contains(&steps.len()),
             "it resumed {} of {} requests",
@@ -51,5 +52,23 @@ impl Call for &[Wake] {
             self.len()
         );
         Ok(steps)
+    }
+}
+
+pub struct ListJobs;
+
+impl Call for ListJobs {
+    type Output = Result<jobs::Roster, String>;
+
+    async fn make(self, guest: &Stepped, store: &mut Store<State>) -> Result<Self::Output> {
+        guest.tailrace_steps_jobs().call_list_jobs(store).await
+    }
+}
+
+impl Call for (&str, &jobs::Worker) {
+    type Output = Result<Option<jobs::Turn>, String>;
+
+    async fn make(self, guest: &Stepped, store: &mut Store<State>) -> Result<Self::Output> {
+        guest.tailrace_steps_jobs().call_take_turn(store, self.0, self.1).await
     }
 }

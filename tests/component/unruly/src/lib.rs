@@ -5,6 +5,7 @@
 
 use std::hint::black_box;
 
+use exports::tailrace::steps::jobs;
 use exports::tailrace::steps::steps::{Guest, Head, Opening, Request, Step, Until, Wait, Wake};
 
 wit_bindgen::generate!({ path: "../../../wit/steps", world: "stepped" });
@@ -27,6 +28,16 @@ impl Guest for Unruly {
             std::process::abort();
         }
         wakes.iter().map(|_| Step { head: None, output: b" still".into(), wait: None }).collect()
+    }
+}
+
+impl jobs::Guest for Unruly {
+    fn list_jobs() -> Result<jobs::Roster, String> {
+        Err("it has no jobs".into())
+    }
+
+    fn take_turn(_job: String, _worker: jobs::Worker) -> Result<Option<jobs::Turn>, String> {
+        Ok(None)
     }
 }
 

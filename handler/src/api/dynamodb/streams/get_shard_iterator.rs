@@ -2,11 +2,12 @@
 
 use super::input::{self, Kind, Shape, Shaped};
 use super::iterator::ShardIterator;
-use super::{no_shard, no_stream, timestamp};
+use super::{no_shard, no_stream};
 use crate::api::aws::Constraints;
 use crate::api::aws::Error;
 use crate::api::aws::choice;
 use crate::api::aws::stream_arn::StreamArn;
+use crate::api::aws::timestamp;
 use crate::base::Env;
 use crate::base::store::Intact;
 use crate::catalog::changes::{Secret, Shard, ShardId};

@@ -6,7 +6,6 @@ pub mod get_shard_iterator;
 mod input;
 mod iterator;
 pub mod list_streams;
-mod timestamp;
 
 use crate::api::aws::{Class, Error};
 use crate::log::ReadError;
