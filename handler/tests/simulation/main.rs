@@ -5,6 +5,7 @@
 
 mod client;
 mod consumer;
+mod lineage;
 mod model;
 mod stepped;
 mod store;

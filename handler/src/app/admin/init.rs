@@ -3,10 +3,11 @@
 use serde_json::json;
 
 use super::answer::{Answer, read};
-use crate::api::aws::faults;
+use crate::api::aws::{self, Class, faults};
+use crate::api::dynamodb::tables::seed;
 use crate::api::http::exchange::{Body, Request, Response};
 use crate::api::s2::control::apply;
-use crate::api::s2::wire::error::Code;
+use crate::api::s2::wire::error::{Code, Error};
 use crate::api::s2::wire::json;
 use crate::base::keyspace::{Key, Space};
 use crate::base::store::StoreError;
@@ -32,15 +33,27 @@ pub fn apply(env: &Env, request: &Request, body: &mut dyn Body) -> Answer {
     Ok(response)
 }
 
+/// Both halves of the file are checked before either changes anything.
 fn ensure(env: &Env, file: &[u8]) -> Response<'static> {
-    let counts = apply::check(env, file).and_then(|plan| match plan.tables.first() {
-        Some(table) => Err(apply::at_line(plan.text, table)(Code::BadJson.with("`tables` is not supported"))),
-        None => plan.ensure(env),
-    });
-    let answer = counts.and_then(|[created, updated, unchanged]| {
-        json::ok(&json!({ "created": created, "updated": updated, "unchanged": unchanged }))
+    let answer = apply::check(env, file).and_then(|plan| {
+        let seed = seed::check(env, plan.text, &plan.tables).map_err(in_our_shape)?;
+        let [created, updated, unchanged] = plan.ensure(env)?;
+        let tables = seed.apply(env).map_err(in_our_shape)?;
+        json::ok(&json!({
+            "created": created + tables.created,
+            "updated": updated + tables.updated,
+            "unchanged": unchanged + tables.unchanged,
+        }))
     });
     answer.unwrap_or_else(|error| error.response())
+}
+
+fn in_our_shape(error: aws::Error) -> Error {
+    match error.class() {
+        Class::Throttling => StoreError::Busy(error.message().into()).into(),
+        Class::InternalServerError => StoreError::Failed(error.message().into()).into(),
+        _ => Code::Invalid.with(error.message()),
+    }
 }
 
 /// Deletes all that clients have made, and applies the kept file again.

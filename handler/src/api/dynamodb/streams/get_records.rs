@@ -8,7 +8,7 @@ use super::{no_shard, no_stream};
 use crate::api::aws::Constraints;
 use crate::api::aws::Error;
 use crate::api::aws::stream_arn::StreamArn;
-use crate::base::Env;
+use crate::base::{Env, usage};
 use crate::catalog::changes::{ChangeStream, Secret, Shard, ShardId};
 use crate::catalog::directory;
 use crate::log::{Reader, Record, Want};
@@ -61,7 +61,10 @@ fn answer(env: &Env, body: &[u8], with_records: bool) -> Result<Vec<u8>, Error> 
         page.fill(&reader, now_ms)?;
     }
 
-    let Page { mut json, next, end, .. } = page;
+    let Page { mut json, next, end, records, .. } = page;
+    if records > 0 {
+        env.usage.borrow_mut().add_total(usage::SERVER, "records/dynamodb/out", records as i64);
+    }
     json.push(b']');
     if next.seq_num < end || !with_records {
         // Neither the ARN of a stream that exists nor base64 needs escaping.
