@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::tables::partiql;
+
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Members {
@@ -19,7 +21,7 @@ struct Members {
 
 /// A body that is not valid names none.
 pub fn of(body: &[u8]) -> Vec<String> {
-    let mut names = Vec::new();
+    let mut names = partiql::table_names(body);
     gather(serde_json::from_slice(body).unwrap_or_default(), &mut names);
     names
 }
