@@ -6,6 +6,7 @@ use super::tables::control::{
     tags, ttl, update_table,
 };
 use super::tables::data::{batch, items, query_and_scan, transact};
+use super::tables::partiql;
 use super::tables::wire::value_count;
 use crate::api::aws::{Class, Error, scope};
 use crate::base::Env;
@@ -28,6 +29,10 @@ const OPERATIONS: &[Operation] = &[
     tables("DeleteItem", Write, TABLE_ITEMS_VALUES, items::delete),
     tables("BatchWriteItem", Write, TABLE_ITEMS_VALUES, batch::write),
     tables("TransactWriteItems", Write, TABLE_ITEMS_VALUES, transact::write),
+    // Each statement that writes asks for that access itself.
+    tables("ExecuteStatement", Read, TABLE_ITEMS_VALUES, partiql::execute::call),
+    tables("BatchExecuteStatement", Read, TABLE_ITEMS_VALUES, partiql::batch::call),
+    tables("ExecuteTransaction", Read, TABLE_ITEMS_VALUES, partiql::transaction::call),
     tables("DescribeTable", Read, TABLE_DEFINITION_VALUES, describe_table::describe),
     tables("DescribeTimeToLive", Read, TABLE_DEFINITION_VALUES, ttl::describe),
     tables("ListTables", Read, TABLE_DEFINITION_VALUES, list_tables::list),
@@ -66,10 +71,9 @@ const OPERATIONS: &[Operation] = &[
     streams("DescribeStream", Read, describe_stream::call),
     streams("ListStreams", Read, list_streams::call),
 
-    refused("BatchExecuteStatement"), refused("CancelBulkOperation"), refused("CreateBackup"),
+    refused("CancelBulkOperation"), refused("CreateBackup"),
     refused("CreateGlobalTable"), refused("DeleteBackup"), refused("DeleteResourcePolicy"),
-    refused("DisableKinesisStreamingDestination"),
-    refused("EnableKinesisStreamingDestination"), refused("ExecuteStatement"), refused("ExecuteTransaction"),
+    refused("DisableKinesisStreamingDestination"), refused("EnableKinesisStreamingDestination"),
     refused("ExportTableToPointInTime"), refused("ImportTable"), refused("PutResourcePolicy"),
     refused("RestoreTableFromBackup"), refused("RestoreTableToPointInTime"), refused("SearchVectors"),
     refused("StartBulkPutItems"), refused("UpdateGlobalTable"), refused("UpdateGlobalTableSettings"),
@@ -179,11 +183,14 @@ mod tests {
         body["ShardIterator"] = call(&server, "GetShardIterator", &body)["ShardIterator"].take();
         body["ResourceArn"] = table["TableArn"].clone();
         body["Key"] = key.clone();
+        body["Statement"] = "SELECT * FROM things WHERE k = 'old'".into();
         let (member, value) = match name {
             "BatchGetItem" => ("RequestItems", json!({"things": {"Keys": [key]}})),
             "BatchWriteItem" => ("RequestItems", json!({"things": [{"DeleteRequest": {"Key": key}}]})),
             "TransactGetItems" => ("TransactItems", json!([{"Get": body}])),
             "TransactWriteItems" => ("TransactItems", json!([{"Delete": body}])),
+            "BatchExecuteStatement" => ("Statements", json!([body])),
+            "ExecuteTransaction" => ("TransactStatements", json!([body])),
             "Query" => ("KeyConditions", json!({"k": {"ComparisonOperator": "EQ", "Value": key["k"]}})),
             "UpdateItem" => ("AttributeUpdates", json!({"a": {"Value": {"N": "1"}}})),
             "CreateTable" => ("TableName", json!("others")),
