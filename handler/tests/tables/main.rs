@@ -15,6 +15,7 @@ mod pages;
 mod partiql;
 mod records;
 mod replay;
+mod seed;
 mod transactions;
 mod ttl;
 mod turns;

@@ -8,6 +8,7 @@ use std::fmt::Display;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tailrace_front::near_miss;
 
 use super::consumed::Consumed;
 use super::control::ensure::{Outcome, Wanted};
@@ -92,11 +93,7 @@ impl<'a> Listed<'a> {
         }
         let mut body = Object::default();
         for (name, value) in parse::<BTreeMap<String, &RawValue>>(json)? {
-            if !MEMBERS.split(", ").any(|known| known == name) {
-                return Err(Error::validation(format!(
-                    "unknown member `{name:.255}`, expected one of {MEMBERS}"
-                )));
-            }
+            check_member(&name)?;
             body = body.with_json(&name, (name != "Items").then(|| value.get()));
         }
         let (body, additions) = (body.finish(), parse::<Additions>(json)?);
@@ -139,6 +136,16 @@ impl<'a> Listed<'a> {
             }
         }
     }
+}
+
+fn check_member(name: &str) -> Result<(), Error> {
+    if MEMBERS.split(", ").any(|known| known == name) {
+        return Ok(());
+    }
+    Err(Error::validation(match near_miss(name, MEMBERS.split(", ")) {
+        Some(meant) => format!("unknown member `{name}`; did you mean `{meant}`?"),
+        None => format!("unknown member `{name:.255}`, expected one of {MEMBERS}"),
+    }))
 }
 
 /// The table as it would be, from a transaction whose writes are dropped.
