@@ -13,6 +13,10 @@ const PAGE_BYTES: u32 = 4 << 20;
 const END_BYTES: usize = 4096;
 
 pub async fn run(from: &str, to: &str) -> Result<()> {
+    ensure!(
+        to != store::location::MEMORY,
+        "a copy in memory would end with this command; give a file or a URL"
+    );
     let open = async {
         let source = ReadOnly::open(from).await?;
         let lock = (!store::is_postgres(from)).then(|| store::sqlite::lock(from.as_ref())).transpose()?;

@@ -6,7 +6,7 @@
 pub mod copy;
 pub mod http_client;
 pub mod limits;
-mod metrics;
+pub mod metrics;
 mod progress;
 pub mod runtime;
 pub mod server;

@@ -37,6 +37,15 @@ pub const H2_SEND_BUFFER_BYTES: usize = 32 * KIB;
 pub const DRAIN_BODY: Duration = Duration::from_millis(500);
 /// How long a shutdown waits for requests to finish.
 pub const DRAIN: Duration = Duration::from_secs(20);
+/// A file that holds the root token or the database's URL.
+pub const SECRET_FILE_BYTES: usize = 16 * KIB;
+/// An `x-request-id` that is taken over from the client, and a text in the access log.
+pub const REQUEST_ID_BYTES: usize = 64;
+pub const LOGGED_TEXT_BYTES: usize = 2 * KIB;
+/// Operations that get a histogram of their own once they have succeeded, besides those that the host knows.
+pub const LEARNT_OPERATIONS: usize = 128;
+/// How long `/metrics` waits for the database's size.
+pub const SIZE_QUERY: Duration = Duration::from_secs(2);
 
 /// A body up to this size crosses into the guest with its request's head, if it arrives within this time.
 pub const SMALL_BODY_BYTES: usize = 16 * KIB;

@@ -53,7 +53,7 @@ pub async fn check(store: ReadOnly, report: impl Fn(&str)) -> Result<Findings> {
 
     let settings = vec![("sweep_on_request".into(), "false".into())];
     let runtime = Runtime::new(crate::HANDLER, Options { settings, ..Options::new(Arc::new(store)) })?;
-    let (handler, mut after) = (OwnRequests { runtime, root_token: None }, None);
+    let (handler, mut after) = (OwnRequests { runtime }, None);
     loop {
         let page = match handler.verify(after.as_deref()).await {
             Ok(page) => Page::deserialize(page).context("the handler's answer is malformed")?,

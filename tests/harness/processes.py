@@ -38,11 +38,16 @@ def clean_environment():
     return {k: v for k, v in os.environ.items() if not k.startswith(("TAILRACE_", "SPIN_VARIABLE_", "S2_"))}
 
 
-def run_tailrace(*args, **options):
+def run_tailrace(*args, variables=None, **options):
     """Runs a command that is expected to end by itself."""
     command = [TAILRACE, *map(str, args)]
     return subprocess.run(
-        command, capture_output=True, text=True, timeout=60, env=clean_environment(), **options
+        command,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        env=clean_environment() | (variables or {}),
+        **options,
     )
 
 

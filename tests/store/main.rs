@@ -61,6 +61,11 @@ mod memory {
     contract!(Memory);
 }
 
+mod host_memory {
+    contract!(HostMemory);
+    cases!(HostMemory, durable: a_slow_transaction_is_not_starved);
+}
+
 durable_stores!(
     host_sqlite: HostSqlite,
     host_postgres: HostPostgres,

@@ -16,6 +16,7 @@ static POSTGRES: LazyLock<Option<Postgres>> = LazyLock::new(Postgres::start);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Memory,
+    HostMemory,
     HostSqlite,
     HostPostgres,
     SpinSqlite,
@@ -39,6 +40,7 @@ impl Site {
         let folder = tempfile::tempdir().unwrap();
         let location = match kind {
             Kind::HostPostgres | Kind::SpinPostgres => POSTGRES.as_ref()?.new_database(),
+            Kind::HostMemory => ":memory:".into(),
             _ => folder.path().join("store.db").to_str().unwrap().to_owned(),
         };
         Some(Self { kind, location, nodes: Mutex::default(), clients: AtomicUsize::new(0), _folder: folder })
@@ -61,7 +63,7 @@ impl Site {
             Kind::SpinLibsql => return Ok(SpinStore::client(Platform::sqlite(location, true))),
             Kind::SpinPostgres => return Ok(SpinStore::client(Platform::postgres(location))),
             Kind::HostPostgres => 2,
-            Kind::Memory | Kind::HostSqlite => 1,
+            Kind::Memory | Kind::HostMemory | Kind::HostSqlite => 1,
         };
         let mut nodes = self.nodes.lock().unwrap();
         while nodes.len() < node_count {

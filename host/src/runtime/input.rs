@@ -15,9 +15,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::guest::Shared;
 use super::guest::steps::{BodyNeed, Ending};
-use super::memory::{Holding, Reserved};
+use super::memory::{Holding, Reserved, short_of_memory};
 use super::peer::Peer;
 use crate::limits;
+use crate::metrics::{Limit, METRICS};
 
 pub trait RequestBody: Body<Data = Bytes> + Send + Unpin + 'static {}
 
@@ -81,6 +82,11 @@ impl<B: RequestBody> Input<B> {
         if self.least_bytes() > max_bytes {
             self.ending = Ending::TooLarge;
         }
+        match self.ending {
+            Ending::TooLarge => METRICS.count_refusals(Limit::BodySize, 1),
+            Ending::Late => METRICS.count_refusals(Limit::BodyTime, 1),
+            _ => {}
+        }
         if self.ending != Ending::End {
             self.data = Vec::new();
         }
@@ -97,6 +103,7 @@ impl<B: RequestBody> Input<B> {
         if self.ending == Ending::More
             && self.stuck_since.is_some_and(|at| at.elapsed() > limits::FRAME_ARRIVAL)
         {
+            METRICS.count_refusals(Limit::BodyTime, 1);
             self.ending = Ending::Late;
         }
         let fetch = async {
@@ -108,7 +115,10 @@ impl<B: RequestBody> Input<B> {
                 self.reserved = Reserved::default();
                 match upload.reserve(bodies, min_bytes).await {
                     Some(reserved) => self.reserved = reserved,
-                    None => return self.ending = Ending::Late,
+                    None => {
+                        METRICS.count_refusals(Limit::Memory, 1);
+                        return self.ending = Ending::Late;
+                    }
                 }
                 self.data.reserve(min_bytes - self.data.len());
             }
@@ -143,12 +153,12 @@ impl<B: RequestBody> Input<B> {
     async fn fill_reserved(&mut self, max_bytes: usize, shared: &Shared, peer: &Peer) -> Result<(), Refusal> {
         let (bodies, upload) = (&shared.memory.bodies, peer.begin_upload());
         let reserved = timeout(limits::ADMISSION, upload.reserve(bodies, self.least_bytes())).await;
-        self.reserved = reserved.ok().flatten().ok_or(Refusal::TooManyRequests)?;
+        self.reserved = reserved.ok().flatten().ok_or_else(short_of_memory)?;
         self.data.reserve_exact(self.least_bytes() - self.data.len());
         while self.ending == Ending::More && self.data.len() <= max_bytes {
             self.fill(self.data.len() + 1).await;
             let short_bytes = self.data.len().min(bodies.max_bytes()).saturating_sub(self.reserved.bytes());
-            self.reserved.add(bodies.try_take(short_bytes).ok_or(Refusal::TooManyRequests)?);
+            self.reserved.add(bodies.try_take(short_bytes).ok_or_else(short_of_memory)?);
         }
         Ok(())
     }
@@ -165,7 +175,7 @@ impl<B: RequestBody> Input<B> {
                 holding.grow(self.data.len() - held_bytes);
             }
         };
-        evicted.run_until_cancelled(fetch).await.ok_or(Refusal::TooManyRequests)?;
+        evicted.run_until_cancelled(fetch).await.ok_or_else(short_of_memory)?;
         self.unverified = Some(holding);
         Ok(())
     }

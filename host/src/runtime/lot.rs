@@ -28,6 +28,7 @@ pub struct Place {
     lot: Arc<Lot>,
     pub peer: Arc<Peer>,
     _raised: Raised,
+    _following: Option<Raised>,
 }
 
 impl Lot {
@@ -55,7 +56,8 @@ impl Lot {
         taken.requests += 1;
         taken.connections += usize::from(is_first);
         peer.parked.fetch_add(1, Relaxed);
-        Some(Place { lot: self.clone(), peer, _raised: Raised::new(&METRICS.parked) })
+        let _following = (!is_writer).then(|| Raised::new(&METRICS.followers));
+        Some(Place { _following, lot: self.clone(), peer, _raised: Raised::new(&METRICS.parked) })
     }
 }
 

@@ -21,7 +21,7 @@ use hyper::body::Body;
 pub use output::ResponseBody;
 pub use peer::Peer;
 use tailrace_front::hints::{self, Hint};
-use tailrace_front::{Protocol, Refusal, header_lines};
+use tailrace_front::{Protocol, Refusal, base_path, header_lines};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::Component;
@@ -32,16 +32,16 @@ use self::guest::steps::{self, Ending, Head, Opening, Step, Until};
 use self::guest::{Guest, Shared};
 use self::input::{Input, RequestBody};
 use self::lot::Lot;
-use self::memory::Memory;
+use self::memory::{Memory, short_of_memory};
 use self::output::Outputs;
 use self::parked::Parked;
 use crate::limits;
-use crate::metrics::{METRICS, Raised};
+use crate::metrics::{Limit, METRICS, Raised};
 use crate::store::Store;
 
 pub struct Options {
     pub store: Arc<dyn Store>,
-    /// What `wasi:config` shows the handler.
+    /// What `wasi:config` shows the handler, until `Runtime::change_settings`.
     pub settings: Vec<(String, String)>,
     /// Stands in for the system's wall clock.
     pub clock: Option<Arc<dyn HostWallClock + Sync>>,
@@ -71,6 +71,7 @@ impl Options {
 pub struct Runtime {
     guest: Arc<Guest>,
     lot: Arc<Lot>,
+    base_path: String,
 }
 
 /// An engine that loads what `tailrace-precompile` produces.
@@ -78,17 +79,55 @@ pub fn engine() -> Result<Engine> {
     Ok(Engine::new(Config::new().epoch_interruption(true))?)
 }
 
-impl Runtime {
+/// A component that is ready to run. Any number of runtimes can share one.
+pub struct Handler(Component);
+
+impl Handler {
     /// `precompiled` is a component that a build script of this workspace compiled, such as `HANDLER`.
-    pub fn new(precompiled: &'static [u8], options: Options) -> Result<Arc<Self>> {
+    pub fn load(precompiled: &'static [u8]) -> Result<Self> {
         #[allow(unsafe_code, reason = "the machine code is our own build's, and part of this binary")]
         let component = unsafe { Component::deserialize(&engine()?, precompiled)? };
+        Ok(Self(component))
+    }
+}
+
+/// Marks a response whose request was parked before it had a head.
+#[derive(Clone)]
+pub struct Waited;
+
+impl Runtime {
+    pub fn new(precompiled: &'static [u8], options: Options) -> Result<Arc<Self>> {
+        Self::of(&Handler::load(precompiled)?, options)
+    }
+
+    pub fn of(Handler(component): &Handler, mut options: Options) -> Result<Arc<Self>> {
+        let settings = std::mem::take(&mut options.settings).into();
         let (lot, memory) =
             (Lot::new(options.max_parked, options.max_connections), Memory::new(options.max_memory_bytes));
         options.store.limit_buffer(memory.write_buffer_bytes);
         let (draining, instance_bytes, overdraft) = Default::default();
-        let shared = Arc::new(Shared { options, draining, memory, instance_bytes, overdraft });
-        Ok(Arc::new(Self { guest: Guest::new(&component, shared)?, lot }))
+        let shared = Arc::new(Shared { options, settings, draining, memory, instance_bytes, overdraft });
+        let base_path = shared.setting("base_path").unwrap_or_default();
+        let base_path = base_path::parse(&base_path).unwrap_or_default().to_owned();
+        Ok(Arc::new(Self { guest: Guest::new(component, shared)?, lot, base_path }))
+    }
+
+    /// A request's path, less the setting `base_path`.
+    pub fn route<'a>(&self, path: &'a str) -> &'a str {
+        base_path::route(&self.base_path, path)
+    }
+
+    pub fn setting(&self, name: &str) -> Option<String> {
+        self.guest.shared.setting(name)
+    }
+
+    /// Calls into the guest that begin after this see the new settings. Parked requests go on.
+    pub fn change_settings(&self, settings: Vec<(String, String)>) {
+        self.guest.change_settings(settings);
+    }
+
+    pub(crate) fn store(&self) -> &dyn Store {
+        &*self.guest.shared.options.store
     }
 
     /// Starts to deliver to functions, until the runtime drains.
@@ -120,7 +159,7 @@ impl Runtime {
     where
         B: Body<Data = Bytes> + Send + Unpin + 'static,
     {
-        let protocol = Protocol::of(request.method(), request.uri().path());
+        let protocol = Protocol::of(request.method(), self.route(request.uri().path()));
         self.answer(request, peer).await.unwrap_or_else(|refusal| refusal.response(protocol).map(Into::into))
     }
 
@@ -139,8 +178,10 @@ impl Runtime {
                 ResponseBody::whole(Outputs::default().of(step.output, self.memory(), &peer)),
             );
         };
-        let place =
-            self.lot.admit(peer, matches!(wait.until, Until::Input(_))).ok_or(Refusal::TooManyParked)?;
+        let Some(place) = self.lot.admit(peer, matches!(wait.until, Until::Input(_))) else {
+            METRICS.count_refusals(Limit::Parked, 1);
+            return Err(Refusal::TooManyParked);
+        };
         // Boxed, so that a request that does not wait has no room set aside for it.
         Box::pin(self.park(
             Parked {
@@ -162,7 +203,7 @@ impl Runtime {
         input: &mut Input<B>,
         peer: &Peer,
     ) -> Result<Step, Refusal> {
-        let hint = hints::of(&parts);
+        let hint = hints::of_route(&parts, self.route(parts.uri.path()));
         // A client may leave its side of a read open, and that must not delay the answer.
         let needs_body = hint != Hint::AppendSession && parts.method != Method::GET;
         let mut request = lower(parts, peer)?;
@@ -188,7 +229,7 @@ impl Runtime {
             if hint == Hint::Read {
                 timeout(limits::ADMISSION, self.memory().outputs.room())
                     .await
-                    .map_err(|_| Refusal::TooManyRequests)?;
+                    .map_err(|_| short_of_memory())?;
             }
             request.ending = input.ending;
             if input.ending == Ending::End {
@@ -218,14 +259,24 @@ impl Runtime {
         mut parked: Parked<B>,
         mut step: Step,
     ) -> Result<Response<ResponseBody>, Refusal> {
+        let has_waited = step.head.is_none();
         while step.head.is_none() {
             step = parked.next_step(step.wait.ok_or(Refusal::HandlerFailed)?).await?;
         }
         let output = parked.output(step.output);
-        let Some(wait) = step.wait else { return respond(step.head, ResponseBody::whole(output)) };
-        let (body, sender) = ResponseBody::streamed(output);
-        self.guest.tasks.spawn(parked.stream(wait, sender));
-        respond(step.head, body)
+        let body = match step.wait {
+            None => ResponseBody::whole(output),
+            Some(wait) => {
+                let (body, sender) = ResponseBody::streamed(output);
+                self.guest.tasks.spawn(parked.stream(wait, sender));
+                body
+            }
+        };
+        let mut response = respond(step.head, body)?;
+        if has_waited {
+            response.extensions_mut().insert(Waited);
+        }
+        Ok(response)
     }
 }
 

@@ -30,6 +30,10 @@ impl Peer {
         Arc::new(Self { address, parked, uploads, was_active, evicted })
     }
 
+    pub fn address(&self) -> &str {
+        self.address.to_str().unwrap_or_default()
+    }
+
     pub(super) fn begin_upload(&self) -> Upload<'_> {
         Upload { uploads: &self.uploads, is_alone: self.uploads.fetch_add(1, Relaxed) == 0 }
     }

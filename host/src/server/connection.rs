@@ -21,8 +21,10 @@ use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
+use super::counted::Counted;
+use super::report::Report;
 use crate::limits;
-use crate::metrics::{METRICS, Raised};
+use crate::metrics::{Limit, METRICS, Raised};
 use crate::runtime::memory::Reserved;
 use crate::runtime::{Peer, ResponseBody, Runtime};
 
@@ -39,6 +41,7 @@ pub struct Connection {
     /// If not, its requests are only told that there are too many connections.
     pub is_admitted: bool,
     pub idle: Duration,
+    pub has_access_log: bool,
 }
 
 impl Connection {
@@ -160,8 +163,10 @@ impl Open {
             request.headers().iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
         let target_bytes = request.uri().path_and_query().map_or(0, |target| target.as_str().len());
         if !self.connection.is_admitted {
+            METRICS.count_refusals(Limit::Connections, 1);
             Some(Refusal::TooManyConnections)
         } else if header_bytes + target_bytes > limits::HEAD_BYTES {
+            METRICS.count_refusals(Limit::HeadSize, 1);
             Some(Refusal::HeadTooLarge)
         } else if request.version() == Version::HTTP_2 && self.connection.runtime.draining().is_cancelled() {
             Some(Refusal::Draining)
@@ -170,33 +175,26 @@ impl Open {
         }
     }
 
-    async fn answer(&self, request: Request<Incoming>) -> Response<ResponseBody> {
+    async fn answer(&self, request: Request<Incoming>) -> Response<Counted<ResponseBody>> {
         self.connection.peer.was_active.store(true, Relaxed);
-        // The path is copied, since the URI would keep the connection's read buffer from being reused.
-        let (method, path, started) =
-            (request.method().clone(), request.uri().path().to_owned(), Instant::now());
+        let path = self.connection.runtime.route(request.uri().path());
+        let report = Report::begin(&request, path, &self.connection.peer, self.connection.has_access_log);
         let mut response = if let Some(refusal) = self.refusal(&request) {
-            let mut response = refusal.response(Protocol::of(&method, &path)).map(Into::into);
+            let mut response = refusal.response(report.protocol()).map(Into::into);
             if request.version() < Version::HTTP_2 {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
             response
         } else {
+            let request = request.map(|body| Counted { body, bytes: &METRICS.received_bytes });
             self.connection.runtime.call(request, self.connection.peer.clone()).await
         };
         // The handler has then checked the caller's credentials.
-        if path == "/metrics" && response.status() == StatusCode::OK {
+        if report.path() == "/metrics" && response.status() == StatusCode::OK {
             response = Box::pin(with_host_metrics(response, &self.connection.runtime)).await;
         }
-        METRICS.count_response(response.status());
-        // Headers and queries stay out of the log, since they may hold secrets.
-        let (path, status) = (path.as_str(), response.status().as_u16());
-        if response.status().is_server_error() {
-            tracing::warn!(%method, path, status, elapsed_ms = started.elapsed().as_millis(), "request");
-        } else {
-            tracing::debug!(%method, path, status, elapsed_ms = started.elapsed().as_millis(), "request");
-        }
-        response
+        report.finish(&mut response);
+        response.map(|body| Counted { body, bytes: &METRICS.sent_bytes })
     }
 }
 
@@ -218,7 +216,8 @@ async fn with_host_metrics(response: Response<ResponseBody>, runtime: &Runtime) 
     let Ok(handlers) = body.collect().await else {
         return Refusal::HandlerFailed.response(Protocol::Own).map(Into::into);
     };
-    let text =
-        String::from_utf8_lossy(&handlers.to_bytes()).into_owned() + &METRICS.render(runtime.memory_bytes());
+    let database_bytes = timeout(limits::SIZE_QUERY, runtime.store().size_bytes()).await.ok().flatten();
+    let text = String::from_utf8_lossy(&handlers.to_bytes()).into_owned()
+        + &METRICS.render(runtime.memory_bytes(), database_bytes);
     Response::from_parts(parts, text.into())
 }

@@ -1,7 +1,9 @@
 //! Accepts connections up to a limit, until the runtime drains.
 
 mod connection;
+mod counted;
 pub mod own_requests;
+mod report;
 pub mod tls;
 
 use std::sync::Arc;
@@ -9,22 +11,31 @@ use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
-use tokio_rustls::TlsAcceptor;
 use tokio_util::task::TaskTracker;
 
 use self::connection::Connection;
+pub use self::report::ACCESS_LOG;
+use self::tls::Tls;
 use crate::limits;
+use crate::metrics::{Limit, METRICS};
 use crate::runtime::{Peer, Runtime};
 
 pub struct Options {
-    pub tls: Option<TlsAcceptor>,
+    pub tls: Option<Arc<Tls>>,
     pub max_connections: usize,
     pub idle: Duration,
+    /// It names callers only if the handler has the setting `name_callers`.
+    pub has_access_log: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { tls: None, max_connections: limits::CONNECTIONS, idle: Duration::from_secs(limits::IDLE_SECS) }
+        Self {
+            tls: None,
+            max_connections: limits::CONNECTIONS,
+            idle: Duration::from_secs(limits::IDLE_SECS),
+            has_access_log: false,
+        }
     }
 }
 
@@ -46,7 +57,10 @@ pub async fn serve(listener: TcpListener, runtime: Arc<Runtime>, options: Option
             Ok(permit) => (permit, true),
             Err(_) => match refused.clone().try_acquire_owned() {
                 Ok(permit) => (permit, false),
-                Err(_) => continue,
+                Err(_) => {
+                    METRICS.count_refusals(Limit::Connections, 1);
+                    continue;
+                }
             },
         };
         let connection = Connection {
@@ -54,8 +68,9 @@ pub async fn serve(listener: TcpListener, runtime: Arc<Runtime>, options: Option
             peer: Peer::new(address),
             is_admitted,
             idle: options.idle,
+            has_access_log: options.has_access_log,
         };
-        let tls = options.tls.clone();
+        let tls = options.tls.as_deref().map(Tls::acceptor);
         connections.spawn(async move {
             if let Err(error) = connection.serve(stream, tls).await {
                 tracing::debug!(%address, error = format!("{error:#}"), "a connection ended badly");

@@ -14,7 +14,6 @@ use crate::runtime::{Peer, Runtime};
 
 pub struct OwnRequests {
     pub runtime: Arc<Runtime>,
-    pub root_token: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -37,7 +36,8 @@ impl OwnRequests {
         self.call(Method::GET, "/health", Vec::new()).await.map(drop)
     }
 
-    pub async fn apply(&self, init_file: Vec<u8>) -> Result<()> {
+    /// Returns how many things it has created, and how many reconfigured.
+    pub async fn apply(&self, init_file: Vec<u8>) -> Result<[u64; 2]> {
         let apply = || self.call(Method::POST, "/_tailrace/apply?initial", init_file.clone());
         let counts = match apply().await {
             // The file may name something that is being deleted, and only the sweep frees its name.
@@ -47,8 +47,7 @@ impl OwnRequests {
             }
             outcome => outcome?,
         };
-        tracing::info!(created = %counts["created"], reconfigured = %counts["updated"], "applied the init file");
-        Ok(())
+        Ok(["created", "updated"].map(|count| counts[count].as_u64().unwrap_or(0)))
     }
 
     /// Calls the sweep on a timer, and at once while more is due, until the runtime drains.
@@ -78,12 +77,24 @@ impl OwnRequests {
     }
 
     async fn call(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Value> {
+        let (body, mut token) = (Bytes::from(body), self.runtime.setting("root_token"));
+        loop {
+            let outcome = self.call_with(token.as_deref(), method.clone(), path, body.clone()).await;
+            let used = std::mem::replace(&mut token, self.runtime.setting("root_token"));
+            let refused = outcome.as_ref().err().and_then(anyhow::Error::downcast_ref::<Refused>);
+            // A reload may have changed the token just then.
+            if used == token || refused.is_none_or(|refused| refused.status != StatusCode::UNAUTHORIZED) {
+                return outcome;
+            }
+        }
+    }
+
+    async fn call_with(&self, token: Option<&str>, method: Method, path: &str, body: Bytes) -> Result<Value> {
         let mut request = Request::builder().method(method).uri(path).header("host", "localhost");
-        if let Some(token) = self.root_token.as_ref().filter(|_| path != "/health") {
+        if let Some(token) = token.filter(|_| path != "/health") {
             request = request.header("authorization", format!("Bearer {token}"));
         }
-        let request =
-            request.header("content-type", "application/json").body(Full::new(Bytes::from(body)))?;
+        let request = request.header("content-type", "application/json").body(Full::new(body))?;
         let (parts, body) =
             self.runtime.call(request, Peer::new((Ipv4Addr::LOCALHOST, 0).into())).await.into_parts();
         let body = body.collect().await.map_err(|error| anyhow!("{error}"))?.to_bytes();

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use tokio::sync::SetOnce;
 
 use super::{Error, Range, Result, Value, Writes};
+use crate::metrics::{Limit, METRICS};
 
 /// Says how a group ended.
 #[derive(Clone, Default)]
@@ -106,6 +107,7 @@ impl Buffer {
         writes: Writes,
     ) -> Result<Ticket> {
         if self.open.bytes > self.max_bytes.unwrap_or(crate::limits::WRITE_BUFFER_BYTES) {
+            METRICS.count_refusals(Limit::WriteBuffer, 1);
             return Err(Error::Busy("writes are arriving faster than the database takes them".into()));
         }
         for (key, value) in reads {

@@ -2,6 +2,8 @@
 
 mod buffer;
 mod cache;
+pub mod location;
+mod memory;
 pub mod postgres;
 mod read_only;
 pub mod sqlite;
@@ -9,11 +11,12 @@ mod turns;
 mod version;
 mod watchers;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use buffer::Ticket;
+pub use location::{file_path, is_postgres};
+pub use memory::MemoryStore;
 pub use read_only::ReadOnly;
 
 pub type Value = Option<Vec<u8>>;
@@ -90,6 +93,11 @@ pub trait Store: Send + Sync {
     /// Sets how many bytes of commits may wait to be written before the store is busy.
     fn limit_buffer(&self, _max_bytes: usize) {}
 
+    /// The space that the database takes, if that can be told just now.
+    async fn size_bytes(&self) -> Option<u64> {
+        None
+    }
+
     /// Writes what is buffered and lets go of the database. Commits fail afterwards.
     async fn close(&self);
 }
@@ -106,22 +114,14 @@ pub trait Transaction: Send {
     }
 }
 
-pub fn is_postgres(location: &str) -> bool {
-    location.starts_with("postgres://") || location.starts_with("postgresql://")
-}
-
-/// Opens the store at a file path or a `postgres://` URL. It is set up if it is new, and upgraded if it is older.
+/// Opens the store at a file path, a `postgres://` URL or `:memory:`. It is set up if it is new, and upgraded if
+/// it is older.
 pub async fn open(location: &str) -> anyhow::Result<Arc<dyn Store>> {
+    if location == location::MEMORY {
+        return Ok(Arc::new(MemoryStore::default()));
+    }
     if is_postgres(location) {
         return postgres::open(location).await;
     }
     Ok(Arc::new(sqlite::SqliteStore::open(file_path(location)?)?))
-}
-
-/// The file that a location other than PostgreSQL's names.
-pub fn file_path(location: &str) -> anyhow::Result<&Path> {
-    if let Some((scheme, _)) = location.split_once("://") {
-        anyhow::bail!("`{scheme}://` databases are not supported; give a file path or a postgres:// URL");
-    }
-    Ok(Path::new(location))
 }

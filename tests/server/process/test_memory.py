@@ -152,5 +152,6 @@ def test_a_body_of_unknown_length_is_taken_whole_and_counted_once(launch):
     pieces = (text[at : at + 10_000] for at in range(0, len(text), 10_000))
     server.http.post(RECORDS, content=pieces, headers=S2_HEADERS).raise_for_status()
     assert read_bodies(server) == [MEGABYTE]
-    wait_until(lambda: 'operation="append"}' in server.http.get("/metrics").text, "the counts")
-    assert 'operation="append"} 1\n' in server.http.get("/metrics").text
+    appends = 'tailrace_operations_total{api="s2",operation="append"}'
+    wait_until(lambda: appends in server.http.get("/metrics").text, "the counts")
+    assert f"{appends} 1\n" in server.http.get("/metrics").text

@@ -134,11 +134,11 @@ impl wit::HostTransaction for State {
 
 impl config::Host for State {
     fn get(&mut self, key: String) -> std::result::Result<Option<String>, config::Error> {
-        Ok(self.shared.options.settings.iter().find(|(name, _)| *name == key).map(|(_, value)| value.clone()))
+        Ok(self.shared.setting(&key))
     }
 
     fn get_all(&mut self) -> std::result::Result<Vec<(String, String)>, config::Error> {
-        Ok(self.shared.options.settings.clone())
+        Ok(self.shared.settings.read().clone())
     }
 }
 

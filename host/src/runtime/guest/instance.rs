@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::time::Duration;
 
+use parking_lot::RwLock;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::{Component, Linker, ResourceTable};
@@ -25,12 +26,20 @@ pub const TICK: Duration = Duration::from_millis(20);
 /// What all instances have in common.
 pub struct Shared {
     pub options: Options,
+    /// An instance reads these once.
+    pub settings: RwLock<Vec<(String, String)>>,
     pub draining: CancellationToken,
     pub memory: Memory,
     /// The memory of all the instances that exist.
     pub instance_bytes: AtomicUsize,
     /// Its holder may grow although the instances' share is spent, so that some call always ends.
     pub overdraft: Arc<Mutex<()>>,
+}
+
+impl Shared {
+    pub fn setting(&self, name: &str) -> Option<String> {
+        self.settings.read().iter().find(|(known, _)| known == name).map(|(_, value)| value.clone())
+    }
 }
 
 pub struct State {

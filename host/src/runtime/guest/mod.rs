@@ -57,6 +57,13 @@ impl Guest {
         Ok(guest)
     }
 
+    pub fn change_settings(&self, settings: Vec<(String, String)>) {
+        // The lock is held throughout, so whoever has seen the new settings gets no instance with the old.
+        let mut current = self.shared.settings.write();
+        *current = settings;
+        self.pool.retire_all();
+    }
+
     /// Begins a request in a call of its own. If the guest needs more of the body, the request comes back too.
     pub async fn begin(self: &Arc<Self>, request: Request) -> Result<(Opening, Request), Refusal> {
         let this = self.clone();

@@ -15,6 +15,11 @@ mod bindings {
 pub trait Call: Send {
     type Output: Send;
 
+    /// How many requests it is for.
+    fn requests(&self) -> usize {
+        1
+    }
+
     fn make(
         self,
         guest: &Stepped,
@@ -33,6 +38,10 @@ impl Call for &Request {
 impl Call for &[Request] {
     type Output = Vec<Step>;
 
+    fn requests(&self) -> usize {
+        self.len()
+    }
+
     async fn make(self, guest: &Stepped, store: &mut Store<State>) -> Result<Vec<Step>> {
         let steps = guest.tailrace_steps_steps().call_begin_together(store, self).await?;
         ensure!(steps.len() == self.len(), "it answered {} of {} requests", steps.len(), self.len());
@@ -42,6 +51,10 @@ impl Call for &[Request] {
 
 impl Call for &[Wake] {
     type Output = Vec<Step>;
+
+    fn requests(&self) -> usize {
+        self.len()
+    }
 
     async fn make(self, guest: &Stepped, store: &mut Store<State>) -> Result<Vec<Step>> {
         let steps = guest.tailrace_steps_steps().call_resume(store, self).await?;

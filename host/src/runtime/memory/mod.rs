@@ -5,6 +5,9 @@ mod reserve;
 
 pub use evicting::{Evicting, Holding};
 pub use reserve::{Reserve, Reserved};
+use tailrace_front::Refusal;
+
+use crate::metrics::{Limit, METRICS};
 
 pub struct Memory {
     /// What instances have grown by.
@@ -32,4 +35,10 @@ impl Memory {
             write_buffer_bytes: max_bytes / 8,
         }
     }
+}
+
+/// The refusal of a request for which a share has no room. This counts it.
+pub fn short_of_memory() -> Refusal {
+    METRICS.count_refusals(Limit::Memory, 1);
+    Refusal::TooManyRequests
 }

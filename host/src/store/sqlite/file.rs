@@ -15,7 +15,7 @@ use crate::store::version::readable;
 /// Opens the file for the one connection that writes, and sets it up if it is new or older.
 pub fn open_for_writing(path: &Path) -> Result<(Connection, File)> {
     let open = || {
-        ensure!(path.file_name().is_some_and(|name| name != ":memory:"), "the database must be a file");
+        ensure!(path.file_name().is_some(), "the database must be a file");
         refuse_stale_log(path)?;
         let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
         // Until the file is known to be ours, nothing may write to it, and closing it would.

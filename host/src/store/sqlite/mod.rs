@@ -13,7 +13,7 @@ mod source;
 mod space;
 mod writer;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
@@ -35,6 +35,8 @@ use super::{Entry, Error, Result, Scan, Store, Transaction, Value, Writes};
 
 pub struct SqliteStore {
     shared: Arc<Shared>,
+    /// The file and its log.
+    files: [PathBuf; 2],
     writer: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -60,6 +62,7 @@ struct State {
 impl SqliteStore {
     pub fn open(path: &Path) -> anyhow::Result<Self> {
         let (connection, lock) = file::open_for_writing(path)?;
+        let files = [file::companion(path, "")?, file::companion(path, "-wal")?];
         let shared = Arc::new(Shared {
             state: Mutex::default(),
             work: Condvar::new(),
@@ -70,7 +73,7 @@ impl SqliteStore {
         });
         let writer = writer::Writer::new(shared.clone(), connection, lock, path)?;
         let writer = std::thread::Builder::new().name("sqlite-writer".into()).spawn(|| writer.run())?;
-        Ok(Self { shared, writer: Mutex::new(Some(writer)) })
+        Ok(Self { shared, files, writer: Mutex::new(Some(writer)) })
     }
 
     fn stop_writer(&self) -> Option<JoinHandle<()>> {
@@ -173,6 +176,10 @@ impl Store for SqliteStore {
 
     fn limit_buffer(&self, max_bytes: usize) {
         self.shared.state.lock().buffer.max_bytes = Some(max_bytes);
+    }
+
+    async fn size_bytes(&self) -> Option<u64> {
+        Some(self.files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum())
     }
 
     async fn close(&self) {

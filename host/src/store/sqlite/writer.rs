@@ -149,7 +149,9 @@ impl Writer {
             let added = prepare(COUNT)?.execute(params![key, delta]);
             added.map_err(|error| Fault::of(error, Fault::CounterDamage(only(key))))?;
         }
+        let started = Instant::now();
         prepare("COMMIT")?.execute([]).map_err(|error| Fault::Other(Error::Failed(error.to_string())))?;
+        METRICS.time_sync(started.elapsed());
         Ok(())
     }
 

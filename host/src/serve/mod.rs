@@ -1,51 +1,96 @@
 //! `tailrace serve`: starts everything in order, and drains on a signal.
+//!
+//! All that can be checked without the database is checked before it is opened.
+
+mod rehearsal;
+mod reload;
 
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tailrace::limits;
-use tailrace::runtime::{self, Runtime};
+use tailrace::runtime::{self, Handler, Runtime};
 use tailrace::server::own_requests::OwnRequests;
-use tailrace::server::{self, tls};
+use tailrace::server::tls::Tls;
+use tailrace::server::{self, ACCESS_LOG};
 use tailrace::store::{self, Store};
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use self::reload::Reloader;
 use crate::cli::{LogFormat, Serve};
 
 /// Connections that may wait to be accepted.
 const BACKLOG: u32 = 4096;
 
+/// What has passed its checks.
+struct Prepared {
+    handler: Handler,
+    settings: Vec<(String, String)>,
+    /// Empty if there is none.
+    init_file: Vec<u8>,
+    listener: TcpListener,
+    options: server::Options,
+    hangup: Signal,
+}
+
 pub async fn run(args: Serve) -> Result<()> {
     start_logging(&args);
-    let tls = args.tls_cert.as_ref().zip(args.tls_key.as_ref()).map(|(cert, key)| tls::acceptor(cert, key));
-    let options = server::Options {
-        tls: tls.transpose()?,
-        max_connections: possible_connections(args.max_connections)?,
-        idle: Duration::from_secs(args.idle_secs),
-    };
-    let listener = listen(&args).await.with_context(|| format!("cannot listen on {}", args.listen))?;
-    let store = store::open(&args.db).await?;
-    let outcome = serve(&args, listener, store.clone(), options).await;
+    if !args.unknown_variables.is_empty() {
+        tracing::warn!(
+            variables = args.unknown_variables.join(" "),
+            "these are not settings, and are ignored"
+        );
+    }
+    let location = args.database.location()?;
+    let prepared = prepare(&args).await?;
+    let store = store::open(&location).await?;
+    let outcome = serve(Arc::new(args), prepared, store.clone()).await;
     store.close().await;
     outcome
 }
 
-async fn serve(
-    args: &Serve,
-    listener: TcpListener,
-    store: Arc<dyn Store>,
-    options: server::Options,
-) -> Result<()> {
-    let runtime = Runtime::new(
-        tailrace::HANDLER,
+async fn prepare(args: &Serve) -> Result<Prepared> {
+    // From here on that signal does not end the process.
+    let hangup = signal(SignalKind::hangup())?;
+    let root_token = args.root_token.read()?;
+    let tls = args.tls_cert.as_ref().zip(args.tls_key.as_ref()).map(|(cert, key)| Tls::load(cert, key));
+    let options = server::Options {
+        tls: tls.transpose()?,
+        max_connections: possible_connections(args.max_connections)?,
+        idle: Duration::from_secs(args.idle_secs),
+        has_access_log: args.access_log,
+    };
+    let listener = listen(args, root_token.is_some())
+        .await
+        .with_context(|| format!("cannot listen on {}", args.listen))?;
+
+    let (handler, settings) = (Handler::load(tailrace::HANDLER)?, args.settings(root_token));
+    let rehearsal = rehearsal::start(&handler, settings.clone()).await?;
+    let mut init_file = Vec::new();
+    if let Some(path) = &args.init_file {
+        init_file = std::fs::read(path).with_context(|| cannot_apply(path))?;
+        rehearsal.apply(init_file.clone()).await.with_context(|| cannot_apply(path))?;
+    }
+    Ok(Prepared { handler, settings, init_file, listener, options, hangup })
+}
+
+fn cannot_apply(path: &Path) -> String {
+    format!("cannot apply {} (--init-file)", path.display())
+}
+
+async fn serve(args: Arc<Serve>, prepared: Prepared, store: Arc<dyn Store>) -> Result<()> {
+    let Prepared { handler, settings, init_file, listener, options, hangup } = prepared;
+    let runtime = Runtime::of(
+        &handler,
         runtime::Options {
-            settings: args.settings(),
+            settings,
             max_instances: args.max_instances,
             max_parked: args.max_parked,
             max_connections: options.max_connections,
@@ -53,11 +98,12 @@ async fn serve(
             ..runtime::Options::new(store)
         },
     )?;
-    let own_requests = OwnRequests { runtime: runtime.clone(), root_token: args.root_token() };
+    let own_requests = OwnRequests { runtime: runtime.clone() };
     own_requests.check_health().await?;
     if let Some(path) = &args.init_file {
-        let apply = async { own_requests.apply(std::fs::read(path)?).await };
-        apply.await.with_context(|| format!("cannot apply {}", path.display()))?;
+        let [created, reconfigured] =
+            own_requests.apply(init_file).await.with_context(|| cannot_apply(path))?;
+        tracing::info!(created, reconfigured, "applied the init file");
     } else if args.test_mode {
         // A reset must not go back to the file of an earlier start.
         own_requests.apply(b"{}".into()).await?;
@@ -72,8 +118,10 @@ async fn serve(
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut signalled = async move || tokio::select!(_ = terminate.recv() => (), _ = interrupt.recv() => ());
+    let greeting = greeting(&args, listener.local_addr()?, runtime.setting("root_token").is_some());
+    tokio::spawn(Reloader { args, handler, runtime: runtime.clone(), tls: options.tls.clone() }.run(hangup));
     // Nobody may be reading standard output, which is no reason to stop.
-    _ = std::io::stdout().write_all(greeting(args, listener.local_addr()?).as_bytes());
+    _ = std::io::stdout().write_all(greeting.as_bytes());
 
     let server = tokio::spawn(server::serve(listener, runtime.clone(), options));
     signalled().await;
@@ -100,11 +148,11 @@ fn possible_connections(wanted: usize) -> Result<usize> {
     Ok(possible.min(wanted))
 }
 
-async fn listen(args: &Serve) -> Result<TcpListener> {
+async fn listen(args: &Serve, has_token: bool) -> Result<TcpListener> {
     let addresses = tokio::net::lookup_host(&args.listen).await?;
     let address = addresses.min_by_key(SocketAddr::is_ipv6).context("that name has no address")?;
     ensure!(
-        address.ip().to_canonical().is_loopback() || args.root_token().is_some() || args.no_auth,
+        address.ip().to_canonical().is_loopback() || has_token || args.no_auth,
         "other machines could reach it; set TAILRACE_ROOT_TOKEN, or pass --no-auth to serve everyone"
     );
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -113,14 +161,19 @@ async fn listen(args: &Serve) -> Result<TcpListener> {
     Ok(socket.listen(BACKLOG)?)
 }
 
-fn greeting(args: &Serve, listening: SocketAddr) -> String {
+fn greeting(args: &Serve, listening: SocketAddr, has_token: bool) -> String {
     let scheme = if args.tls_cert.is_some() { "https" } else { "http" };
     let local = if listening.ip().is_unspecified() {
         (Ipv4Addr::LOCALHOST, listening.port()).into()
     } else {
         listening
     };
-    let credentials = args.root_token().map_or("", |_| r#" -H "authorization: Bearer $TAILRACE_ROOT_TOKEN""#);
+    let token = match args.root_token.file() {
+        Some(path) => format!("$(cat '{}')", path.to_string_lossy().replace('\'', r"'\''")),
+        None => "$TAILRACE_ROOT_TOKEN".into(),
+    };
+    let credentials =
+        if has_token { format!(r#" -H "authorization: Bearer {token}""#) } else { String::new() };
     format!(
         "Tailrace is listening on {scheme}://{listening}\n\
          Console: {scheme}://{local}/console\n\
@@ -131,7 +184,8 @@ fn greeting(args: &Serve, listening: SocketAddr) -> String {
 
 fn start_logging(args: &Serve) {
     // Only our own entries: at `debug`, libraries would log headers and query parameters.
-    let ours = Targets::new().with_target("tailrace", args.log_level);
+    let ours =
+        Targets::new().with_target("tailrace", args.log_level).with_target(ACCESS_LOG, tracing::Level::INFO);
     let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let layer = match args.log_format {
         LogFormat::Text => layer.boxed(),

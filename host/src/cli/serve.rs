@@ -1,77 +1,36 @@
-//! The command line.
+//! The flags of `tailrace serve`.
 
 use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use tailrace::limits;
 
-const DEFAULT_DB: &str = "tailrace.db";
-
-/// A durable stream store that speaks the S2 and DynamoDB Streams APIs.
-#[derive(Parser)]
-#[command(name = "tailrace", version, flatten_help = true, disable_help_subcommand = true)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Serve both APIs and the console on one port.
-    Serve(Box<Serve>),
-    /// Copy a SQLite database to a new file, while a server may be using it.
-    Backup {
-        /// The database file to copy.
-        #[arg(long, env = "TAILRACE_DB", default_value = DEFAULT_DB, hide_env_values = true)]
-        db: String,
-        /// The file to create. To restore, serve it with `--db`.
-        destination: PathBuf,
-    },
-    /// Copy all data from one store to an empty one, and verify it. Stop the servers first.
-    Copy {
-        /// A SQLite file or a postgres:// URL.
-        from: String,
-        /// A SQLite file or a postgres:// URL.
-        to: String,
-    },
-    /// Read a whole database and report any damage, while servers may be using it. It writes nothing.
-    Verify {
-        /// A SQLite file or a postgres:// URL.
-        #[arg(long, env = "TAILRACE_DB", default_value = DEFAULT_DB, hide_env_values = true)]
-        db: String,
-    },
-    /// Rewrite a SQLite file without its free space. From then on it shrinks by itself.
-    Compact {
-        /// The database file. A server that is using it takes no writes meanwhile.
-        #[arg(long, env = "TAILRACE_DB", default_value = DEFAULT_DB, hide_env_values = true)]
-        db: String,
-    },
-}
+use super::secrets::{Database, RootToken};
 
 #[derive(Args)]
 pub struct Serve {
     /// The address to listen on. Beyond loopback it needs `--root-token` or `--no-auth`.
     #[arg(long, env = "TAILRACE_LISTEN", default_value = "127.0.0.1:3000", value_name = "HOST:PORT")]
     pub listen: String,
-    /// A SQLite file, which is created if need be, or a postgres:// URL.
-    #[arg(long, env = "TAILRACE_DB", default_value = DEFAULT_DB, hide_env_values = true)]
-    pub db: String,
+    #[command(flatten)]
+    pub database: Database,
     /// Basins and streams to ensure at start, in the JSON format of `s2 apply`.
     #[arg(long, env = "TAILRACE_INIT_FILE", value_name = "FILE")]
     pub init_file: Option<PathBuf>,
 
-    /// Require credentials: this S2 bearer token, or SigV4 with the access key id `tailrace` and this
-    /// secret. Prefer the variable, since other users can see a command line.
-    #[arg(long, env = "TAILRACE_ROOT_TOKEN", hide_env_values = true, value_name = "TOKEN")]
-    pub root_token: Option<String>,
+    #[command(flatten)]
+    pub root_token: RootToken,
     /// Serve everyone, with no credentials.
     #[arg(long, env = "TAILRACE_NO_AUTH", value_parser = BoolishValueParser::new())]
     pub no_auth: bool,
     /// Origins of browser applications to admit, with commas between, or `*`.
     #[arg(long, env = "TAILRACE_CORS_ORIGINS", value_name = "ORIGINS")]
     pub cors_origins: Option<String>,
-    /// Serve HTTPS with this PEM certificate chain.
+    /// Serve every route under this path too, such as /tailrace, for a proxy that passes paths as they are.
+    #[arg(long, env = "TAILRACE_BASE_PATH", value_name = "PATH")]
+    pub base_path: Option<String>,
+    /// Serve HTTPS with this PEM certificate chain. SIGHUP reads it and its key again.
     #[arg(long, env = "TAILRACE_TLS_CERT", requires = "tls_key", value_name = "FILE")]
     pub tls_cert: Option<PathBuf>,
     /// The PEM private key of `--tls-cert`.
@@ -130,6 +89,13 @@ pub struct Serve {
     /// The form of the log, which goes to standard error.
     #[arg(long, env = "TAILRACE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
     pub log_format: LogFormat,
+    /// Log each request with its operation, basin, status, duration, token and id, whatever `--log-level` is.
+    #[arg(long, env = "TAILRACE_ACCESS_LOG", value_parser = BoolishValueParser::new())]
+    pub access_log: bool,
+
+    /// Variables that look like ours, and that nothing reads.
+    #[arg(skip)]
+    pub unknown_variables: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -152,17 +118,13 @@ fn memory_size(text: &str) -> Result<usize, String> {
 }
 
 impl Serve {
-    /// An empty token is none, as the handler sees it.
-    pub fn root_token(&self) -> Option<String> {
-        self.root_token.clone().filter(|token| !token.is_empty())
-    }
-
     /// The handler's settings, which it validates itself.
-    pub fn settings(&self) -> Vec<(String, String)> {
+    pub fn settings(&self, root_token: Option<String>) -> Vec<(String, String)> {
         [
-            ("root_token", self.root_token()),
+            ("root_token", root_token),
             ("no_auth", Some(self.no_auth.to_string())),
             ("cors_origins", self.cors_origins.clone()),
+            ("base_path", self.base_path.clone()),
             ("region", self.region.clone()),
             ("stream_shards", self.stream_shards.clone()),
             ("locations", self.locations.clone()),
@@ -172,6 +134,7 @@ impl Serve {
             ("shard_roll_secs", self.shard_roll_secs.clone()),
             ("lambda_endpoint", self.lambda_endpoint.clone()),
             ("sweep_on_request", Some(false.to_string())),
+            ("name_callers", Some(self.access_log.to_string())),
         ]
         .into_iter()
         .filter_map(|(name, value)| Some((name.to_owned(), value?)))

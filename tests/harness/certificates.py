@@ -1,0 +1,16 @@
+"""Certificates for servers on this machine."""
+
+import subprocess
+
+from .processes import program
+
+
+def self_signed(folder, name):
+    """Returns the paths of a new certificate for 127.0.0.1, and of its key."""
+    cert, key = folder / f"{name}.pem", folder / f"{name}.key"
+    request = (
+        "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -addext subjectAltName=IP:127.0.0.1"
+    )
+    command = [program("openssl"), *request.split(), "-subj", f"/CN={name}", "-out", cert, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return cert, key
