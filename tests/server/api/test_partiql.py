@@ -8,6 +8,11 @@ from harness.tables import create_table, index, read_records
 
 
 @pytest.fixture
+def server(secured_server):
+    return secured_server
+
+
+@pytest.fixture
 def db(server):
     return server.aws("dynamodb")
 
@@ -72,12 +77,15 @@ def test_the_deepest_statements_fit_the_stack(db, name, stream):
     with pytest.raises(ClientError, match="operand type: N"):
         db.execute_statement(Statement=f'SELECT * FROM "{name}" WHERE {deep} = 1')
     # Each bracket changes between AND and OR, so none can be merged with the next.
-    clause = "".join(f"(total {'> 0 AND' if level % 2 else '< 0 OR'} " for level in range(148))
-    clause = f"who = 'ann' AND {clause} id = 3 {')' * 148}"
-    clause = clause.replace("total < 0 OR", "who = 'bob' OR", 20)
-    assert list(pages(db, Statement=f'SELECT * FROM "{name}" WHERE {clause}')) == [[3]]
+    opening = "".join(f"(total {'> 0 AND' if level % 2 else '< 0 OR'} " for level in range(147))
+    where = f"WHERE who = 'ann' AND id = 3 AND {opening} {{}} {')' * 147}"
+    select = f'SELECT * FROM "{name}" {where}'
+    assert list(pages(db, Statement=select.format("total = 10"))) == [[3]]
+    with pytest.raises(ClientError, match="Too many decomposed read operations"):
+        db.execute_statement(Statement=select.format("id = 3"))
     value = "if_not_exists(absent, " * 32 + "[" * 31 + "1" + "]" * 31 + ")" * 32
     db.execute_statement(Statement=f"UPDATE \"{name}\" SET v = {value} WHERE who = 'ann' AND id = 3")
+    db.execute_statement(Statement=f'DELETE FROM "{name}" {where.format("total = 10")}')
 
 
 @pytest.mark.parametrize(("access", "table_suffix"), [("read", ""), ("write", "-other")])
