@@ -54,7 +54,35 @@ pub async fn on_postgres(plan: Plan, report: &mut Report) -> Result<()> {
             report.add(&format!("Appends/s on PostgreSQL, {}", shape.title), Kind::Tailrace, load.rate());
         }
     }
+    for (title, writers, streams) in [("1 writer each", 2, 2), ("32 writers and 500 streams each", 64, 1000)]
+    {
+        for _ in 0..plan.rounds {
+            let rate = on_two_nodes(&postgres.new_database(), writers, streams, plan).await?;
+            report.add(&format!("Appends/s on PostgreSQL, two nodes, {title}"), Kind::Tailrace, rate);
+        }
+    }
     Ok(())
+}
+
+/// The rate of two nodes together, each with half of the writers and of the streams.
+async fn on_two_nodes(url: &str, writers: usize, streams: usize, plan: Plan) -> Result<f64> {
+    let (flags, body) = (["--db", url], s2::record_body());
+    let nodes = [Server::start(Kind::Tailrace, &flags).await?, Server::start(Kind::Tailrace, &flags).await?];
+    s2::set_up(&nodes[0], streams).await?;
+    let run = |node: usize| {
+        let (batch, half) = (s2::json_batch(&body), streams / 2);
+        let append = move |n| Some(s2::append(node * half + n % half, batch.clone(), &[]));
+        Load::run(nodes[node].port, writers / 2, plan.duration, append)
+    };
+    let (one, other) = tokio::try_join!(run(0), run(1))?;
+    ensure!(one.failed + other.failed == 0, "{} appends failed", one.failed + other.failed);
+    let (mut client, mut stored) = (nodes[0].client().await?, 0);
+    for stream in 0..streams {
+        stored += s2::read_back(&mut client, stream, &body).await?;
+    }
+    let acknowledged = one.succeeded + other.succeeded;
+    ensure!(stored == acknowledged, "two nodes acknowledged {acknowledged} records and have {stored}");
+    Ok(one.rate() + other.rate())
 }
 
 /// Runs the load and reads everything back. Returns the peak memory too, from before the reading.

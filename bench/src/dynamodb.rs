@@ -31,20 +31,25 @@ pub async fn first_shard(client: &mut Client, table: &str) -> Result<Value> {
     Ok(json!({ "StreamArn": arn, "ShardId": described["StreamDescription"]["Shards"][0]["ShardId"] }))
 }
 
+/// Makes the table `bench`, and returns the ARN of its stream.
+pub async fn create_table(client: &mut Client) -> Result<Value> {
+    let table = json!({
+        "TableName": "bench",
+        "KeySchema": [{ "AttributeName": "id", "KeyType": "HASH" }],
+        "AttributeDefinitions": [{ "AttributeName": "id", "AttributeType": "S" }],
+        "BillingMode": "PAY_PER_REQUEST",
+        "StreamSpecification": { "StreamEnabled": true, "StreamViewType": "NEW_AND_OLD_IMAGES" },
+    });
+    Ok(client.json(request("CreateTable", table)).await?["TableDescription"]["LatestStreamArn"].take())
+}
+
 pub async fn run(plan: Plan, report: &mut Report) -> Result<()> {
     let kinds = report.available(&[Kind::Tailrace, Kind::Dynoxide]);
     for _ in 0..plan.rounds {
         for &kind in &kinds {
             let server = Server::start(kind, &[]).await?;
             let mut client = server.client().await?;
-            let table = json!({
-                "TableName": "bench",
-                "KeySchema": [{ "AttributeName": "id", "KeyType": "HASH" }],
-                "AttributeDefinitions": [{ "AttributeName": "id", "AttributeType": "S" }],
-                "BillingMode": "PAY_PER_REQUEST",
-                "StreamSpecification": { "StreamEnabled": true, "StreamViewType": "NEW_AND_OLD_IMAGES" },
-            });
-            client.ok(request("CreateTable", table)).await?;
+            create_table(&mut client).await?;
 
             let body = s2::record_body();
             let put = move |n| {

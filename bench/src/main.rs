@@ -7,6 +7,7 @@ mod capacity;
 mod client;
 mod dynamodb;
 mod followers;
+mod functions;
 mod growth;
 mod network;
 mod report;
@@ -23,12 +24,13 @@ use anyhow::{Result, bail};
 
 use crate::report::Report;
 
-const SECTIONS: [&str; 11] = [
+const SECTIONS: [&str; 12] = [
     "appends",
     "sessions",
     "followers",
     "capacity",
     "dynamodb",
+    "functions",
     "startup",
     "spin",
     "postgres",
@@ -74,6 +76,7 @@ async fn main() -> Result<()> {
             "followers" => followers::fan_out(plan, &mut report).await?,
             "capacity" => capacity::run(plan, &mut report).await?,
             "dynamodb" => dynamodb::run(plan, &mut report).await?,
+            "functions" => functions::run(plan, &mut report).await?,
             "startup" => startup::run(&mut report).await?,
             "spin" => spin::run(plan, &mut report).await?,
             "postgres" => {
