@@ -79,6 +79,7 @@ fn a_faulty_update_is_refused_and_changes_nothing() {
             "paths overlap with each other; must remove or rewrite one of these paths; path one: [m], path two: [m, n]",
         ),
         ("REMOVE m[0], m.n", "Two document paths conflict"),
+        ("REMOVE m.a.b, s, m[3], m.z, l, m[1].c", "path one: [m, a, b], path two: [m, [3]]"),
         ("SET n = size(s)", "The function is not allowed in an update expression; function: size"),
         ("SET n = if_not_exists(:1, n)", "requires a document path"),
         ("SET n = n + :s", "operator or function: +, operand type: S"),

@@ -79,6 +79,10 @@ impl Path {
 
 /// The message for the first two of `paths` that cannot stand in one expression.
 pub fn first_clash(paths: &[&Path]) -> Option<String> {
+    // If any two clash, two neighbours in this order do. So only a faulty request pays for the search.
+    let mut sorted = paths.to_vec();
+    sorted.sort_unstable();
+    sorted.windows(2).find_map(|pair| pair[0].clash(pair[1]))?;
     paths.iter().enumerate().find_map(|(at, second)| {
         let (first, verb) = paths[..at].iter().find_map(|first| Some((first, first.clash(second)?)))?;
         Some(format!(
