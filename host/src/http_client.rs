@@ -1,8 +1,6 @@
 //! The client for the host's own HTTP and HTTPS calls. It keeps its connections for reuse, follows no redirect and
 //! uses no proxy.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use bytes::Bytes;
 use http_body_util::Full;
@@ -12,9 +10,8 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use rustls::{ClientConfig, RootCertStore};
 
+use crate::limits;
 use crate::server::tls;
-
-const CONNECT_TIMEOUT_SECS: u64 = 10;
 
 pub type HttpClient = Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
 
@@ -31,7 +28,7 @@ pub fn with_tls(config: ClientConfig) -> HttpClient {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
-    tcp.set_connect_timeout(Some(Duration::from_secs(CONNECT_TIMEOUT_SECS)));
+    tcp.set_connect_timeout(Some(limits::HTTP_CONNECT));
     let connector = HttpsConnectorBuilder::new()
         .with_tls_config(config)
         .https_or_http()
