@@ -1,6 +1,6 @@
 // Starts the console, and draws the view that the URL names.
 
-import { token } from "./api/http.js";
+import { SERVER, token } from "./api/http.js";
 import { button, div, fill, h } from "./dom.js";
 import { listenForShortcuts } from "./keyboard.js";
 import { currentRoute, href, reload } from "./route.js";
@@ -13,6 +13,8 @@ import { streamView } from "./views/stream.js";
 import { tableView, tablesView } from "./views/table.js";
 
 /** @import { Route } from "./route.js" */
+
+const ICON = `${SERVER}/console/icon.svg`;
 
 const banner = h("header", { class: "banner" });
 const aside = h("aside");
@@ -36,7 +38,7 @@ function drawBanner(route) {
   };
   fill(
     banner,
-    h("a", { class: "brand", href: "#basins" }, h("img", { src: "/console/icon.svg", alt: "" }), "Tailrace"),
+    h("a", { class: "brand", href: "#basins" }, h("img", { src: ICON, alt: "" }), "Tailrace"),
     route && h("nav", { "aria-label": "Sections" }, tab("basins", "Basins"), tab("tables", "Tables")),
     route &&
       div(

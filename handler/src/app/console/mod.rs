@@ -1,6 +1,7 @@
 //! Serves the console: a page and its files, built in. They hold no data, so they need no token.
 
-use http::{Method, StatusCode};
+use http::header::LOCATION;
+use http::{HeaderValue, Method, StatusCode};
 
 use crate::api::http::exchange::{Request, Response};
 use crate::base::Settings;
@@ -58,18 +59,30 @@ const FILES: &[(&str, &str)] = embed![
 pub fn handle(settings: &Settings, request: &Request) -> Response<'static> {
     let path = request.path.as_str();
     match (&request.method, path, FILES.iter().find(|(name, _)| *name == path)) {
-        (&Method::GET | &Method::HEAD, "/", _) => {
-            Response::empty(StatusCode::FOUND).with_static("location", "/console")
-        }
-        // A region is letters, digits and hyphens, so it needs no escaping.
-        (&Method::GET | &Method::HEAD, "/console" | "/console/", _) => {
-            file(path, PAGE.replace("{region}", &settings.region))
-        }
+        (&Method::GET | &Method::HEAD, "/", _) => redirect(settings, request),
+        (&Method::GET | &Method::HEAD, "/console" | "/console/", _) => file(path, page(settings, request)),
         (&Method::GET | &Method::HEAD, _, Some((_, text))) => file(path, *text),
         (method, ..) => {
             Response::problem(StatusCode::NOT_FOUND, "not_found", &format!("no route for {method} {path}"))
         }
     }
+}
+
+/// Links are relative, since a proxy may serve all this under a path that the server is not told of.
+fn page(settings: &Settings, request: &Request) -> String {
+    let base_path = if request.sent_path() == request.path { "" } else { &settings.base_path };
+    // Neither setting can hold a character that needs escaping.
+    PAGE.replace("{root}", if request.path.ends_with('/') { ".." } else { "." })
+        .replace("{base_path}", base_path)
+        .replace("{region}", &settings.region)
+}
+
+fn redirect(settings: &Settings, request: &Request) -> Response<'static> {
+    let folder = if request.sent_path().ends_with('/') { "." } else { &settings.base_path };
+    let mut response = Response::empty(StatusCode::FOUND);
+    let location = HeaderValue::try_from(format!("{folder}/console"));
+    response.headers.extend(location.ok().map(|location| (LOCATION, location)));
+    response
 }
 
 fn file(path: &str, text: impl Into<Vec<u8>>) -> Response<'static> {

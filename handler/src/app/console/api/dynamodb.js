@@ -15,6 +15,8 @@ import { hmac, sha256 } from "./sha256.js";
 
 /** A signature must name the server's region, which no API tells, so the page carries it. */
 export const REGION = document.documentElement.dataset.region ?? "";
+/** It must also name the path as the server sees it, and a proxy may have taken a part off. */
+const PATH = `${document.documentElement.dataset.basePath}/`;
 
 /**
  * The headers of Signature Version 4 for `POST /`.
@@ -27,7 +29,7 @@ function sign(target, body) {
   const scope = [date.slice(0, 8), REGION, "dynamodb", "aws4_request"];
   const names = "host;x-amz-date;x-amz-target";
   const headers = `host:${location.host}\nx-amz-date:${date}\nx-amz-target:${target}\n`;
-  const request = ["POST", "/", "", headers, names, digest(body)].join("\n");
+  const request = ["POST", PATH, "", headers, names, digest(body)].join("\n");
   const summary = ["AWS4-HMAC-SHA256", date, scope.join("/"), digest(request)].join("\n");
   const signature = toHex([...scope, summary].reduce(hmac, utf8(`AWS4${token.get() ?? "any"}`)));
   const credential = ["tailrace", ...scope].join("/");

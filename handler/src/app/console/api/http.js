@@ -1,4 +1,7 @@
-// What every API call shares: the access token, and one type of error.
+// What every API call shares: the server's URL, the access token, and one type of error.
+
+/** The server's URL, without a final slash. Behind a proxy it may have a path. */
+export const SERVER = new URL("../..", import.meta.url).href.slice(0, -1);
 
 const TOKEN_KEY = "tailrace.token";
 
@@ -40,7 +43,7 @@ export async function send(path, init, parse = JSON.parse) {
   let response, text;
   try {
     // Without `no-store`, browsers make a request wait for an earlier one to the same URL.
-    response = await fetch(path, { ...init, cache: "no-store" });
+    response = await fetch(SERVER + path, { ...init, cache: "no-store" });
     text = await response.text();
   } catch {
     init.signal?.throwIfAborted();

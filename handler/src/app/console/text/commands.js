@@ -1,7 +1,7 @@
 // The shell commands that do what the console is showing. They name the token by a variable, never by value.
 
 import { REGION } from "../api/dynamodb.js";
-import { token } from "../api/http.js";
+import { SERVER, token } from "../api/http.js";
 import { CHANGES_BASIN } from "../api/s2.js";
 import { utf8, toHex } from "./bytes.js";
 import { isoTime } from "./time.js";
@@ -17,7 +17,7 @@ const continued = (/** @type {(string | false)[]} */ ...lines) => lines.filter(B
 /** @type {(stream: Stream, flags: string, query: string, ...more: string[]) => string} */
 const curl = (stream, flags, query, ...more) =>
   continued(
-    `curl ${flags} ${quote(`${location.origin}/v1${stream.path}/records${query}`)}`,
+    `curl ${flags} ${quote(`${SERVER}/v1${stream.path}/records${query}`)}`,
     `-H ${quote(`s2-basin: ${stream.basin}`)}`,
     !!token.get() && '-H "authorization: Bearer $TAILRACE_TOKEN"',
     !!stream.key && '-H "s2-encryption-key: $ENCRYPTION_KEY"',
@@ -25,7 +25,7 @@ const curl = (stream, flags, query, ...more) =>
   );
 
 const awsEnvironment = () =>
-  `export AWS_ENDPOINT_URL=${quote(location.origin)} AWS_DEFAULT_REGION=${quote(REGION)}\n` +
+  `export AWS_ENDPOINT_URL=${quote(SERVER)} AWS_DEFAULT_REGION=${quote(REGION)}\n` +
   `export AWS_ACCESS_KEY_ID=tailrace AWS_SECRET_ACCESS_KEY=${token.get() ? '"$TAILRACE_ROOT_TOKEN"' : "any"}`;
 
 /** Where the DynamoDB Streams API offers a stream, if it does. */
