@@ -3,6 +3,7 @@
 //! It knows nothing of streams, basins or tables. This library exists for the `tailrace` binary and its
 //! tests; it is not a stable interface.
 
+pub mod commands;
 pub mod copy;
 pub mod http_client;
 pub mod limits;

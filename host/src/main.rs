@@ -28,5 +28,6 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Serve(args) => tokio.block_on(serve::run(*args)),
         Command::Upkeep(upkeep) => tokio.block_on(upkeep.run()),
+        Command::Client(command) => command.run(),
     }
 }

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness.processes import ROOT, clean_environment, program
+from harness.processes import ROOT, TAILRACE, clean_environment, program
 
 PAGES = sorted(page for folder in (".", "docs", "tests") for page in (ROOT / folder).glob("*.md"))
 # A `sh` block, and the block right after it that shows its output, if there is one.
@@ -18,7 +18,8 @@ END = "--- end of example ---"
 def run_script(script, server, folder):
     program("curl"), program("jq")
     (folder / "examples").symlink_to(ROOT / "examples")
-    environment = clean_environment() | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    path = f"{Path(sys.executable).parent}:{Path(TAILRACE).parent}:{os.environ['PATH']}"
+    environment = clean_environment() | {"PATH": path}
     script = re.sub(r"(localhost|127\.0\.0\.1):3000", rf"\1:{server.port}", script)
     command = ["bash", "-euo", "pipefail", "-c", script]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
@@ -31,7 +32,9 @@ def comparable(output):
     return re.sub(r"\s|\d{4}-\d\d-\d\dT[\d:.]+|\b\d{10}(\d{3}|\.\d+)?\b", "", output)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/stream-config.md", "docs/point-in-time.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/stream-config.md", "docs/point-in-time.md", "docs/moving-data.md"]
+)
 def test_the_examples_print_what_the_page_shows(launch, tmp_path, page):
     examples = EXAMPLE.findall((ROOT / page).read_text())
     assert any(shown for _, shown in examples)

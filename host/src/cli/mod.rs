@@ -25,6 +25,8 @@ pub enum Command {
     Serve(Box<Serve>),
     #[command(flatten)]
     Upkeep(Upkeep),
+    #[command(flatten)]
+    Client(tailrace::commands::Command),
 }
 
 /// Exits by itself for `--help`, and for arguments that do not parse.

@@ -59,7 +59,6 @@ impl DynamoDb {
     fn call<T: DeserializeOwned>(&self, target: &str, body: Bytes) -> Result<T> {
         let outcome = self.client.call(|| {
             let mut request = Request::post(format!("{}/", self.endpoint))
-                .header("host", &self.endpoint.authority)
                 .header("content-type", "application/x-amz-json-1.0")
                 .header("x-amz-target", target)
                 .body(body.clone())?;

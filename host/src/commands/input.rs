@@ -17,6 +17,7 @@ pub struct Input {
     buffer: Vec<u8>,
     /// The number of the last line read, from 1.
     number: u64,
+    tally: Tally,
 }
 
 /// A line that starts like a JSON object.
@@ -43,7 +44,7 @@ impl Input {
             [0x1f, ..] => Box::new(BufReader::new(MultiGzDecoder::new(plain))),
             _ => Box::new(plain),
         };
-        Ok((Self { reader, buffer: Vec::new(), number: 0 }, tally))
+        Ok((Self { reader, buffer: Vec::new(), number: 0, tally: tally.clone() }, tally))
     }
 
     /// Gives `take` each line that is not blank, until one fails.
@@ -52,7 +53,13 @@ impl Input {
             self.number += 1;
             let number = self.number;
             match self.read().with_context(|| at(number))? {
-                None => return Ok(()),
+                None => {
+                    if number == 1 {
+                        self.tally
+                            .note("warning: the input is empty, as it also is after an export that failed");
+                    }
+                    return Ok(());
+                }
                 Some("") => {}
                 Some(text) => take(Line { number, text })?,
             }
@@ -82,7 +89,7 @@ impl Input {
             [] | [b'{', ..] => Ok(Some(text)),
             [b'[', ..] => bail!("this is a JSON array, not JSON Lines; convert it with `jq -c '.[]'`"),
             [b'#', ..] | [b'/', b'/' | b'*', ..] => bail!("JSON Lines has no comments"),
-            _ => bail!("this is not a JSON object, as each line must be"),
+            _ => bail!("this is not a JSON object, as each line must be; it starts {:?}", excerpt(text, 0)),
         }
     }
 }
@@ -97,10 +104,16 @@ impl<'a> Line<'a> {
                     "the object does not end on this line; the file is cut off, or is indented and needs `jq -c .`"
                 ),
                 _ if self.text.contains("}\r{") => anyhow!("lines end in CR alone; save the file with LF or CRLF"),
-                _ => anyhow!("{fault}, at column {column}"),
+                _ => anyhow!("{fault}, at column {column}: {:?}", excerpt(self.text, column.saturating_sub(1))),
             }
         })
     }
+}
+
+/// Enough of a line, from a byte on, to find the place by.
+fn excerpt(text: &str, from: usize) -> String {
+    const CHARS: usize = 16;
+    text[text.floor_char_boundary(from)..].chars().take(CHARS).collect()
 }
 
 pub fn at(number: u64) -> String {

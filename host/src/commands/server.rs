@@ -26,9 +26,10 @@ pub struct Server {
 /// A server's URL, which may have a path.
 pub struct Endpoint {
     scheme: String,
-    pub authority: String,
+    /// Without a default port, which only some versions of HTTP would send, though a signature covers it.
+    authority: String,
     /// Without a final slash.
-    pub path: String,
+    path: String,
     pub is_loopback: bool,
 }
 
@@ -90,9 +91,10 @@ impl Endpoint {
             authority.port().is_some() || authority.as_str() == authority.host(),
             "{FORM}; its port is not one"
         );
+        let is_default = matches!((scheme, authority.port_u16()), ("http", Some(80)) | ("https", Some(443)));
         Ok(Self {
             scheme: scheme.into(),
-            authority: authority.as_str().into(),
+            authority: if is_default { authority.host() } else { authority.as_str() }.into(),
             path: uri.path().trim_end_matches('/').into(),
             is_loopback: host == "localhost"
                 || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()),
@@ -103,5 +105,21 @@ impl Endpoint {
 impl fmt::Display for Endpoint {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}://{}{}", self.scheme, self.authority, self.path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Endpoint;
+
+    #[test]
+    fn a_default_port_and_a_final_slash_are_left_out() {
+        for (text, url) in [
+            ("https://example.com:443/a/", "https://example.com/a"),
+            ("http://[::1]:80", "http://[::1]"),
+            ("http://example.com:443", "http://example.com:443"),
+        ] {
+            assert_eq!(Endpoint::parse(text).unwrap().to_string(), url);
+        }
     }
 }

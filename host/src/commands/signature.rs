@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use http::uri::Authority;
 use http::{HeaderValue, Request};
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 use ring::{digest, hmac};
@@ -20,7 +21,7 @@ pub struct Signer {
 }
 
 impl Signer {
-    /// It covers every header that the request has, among which must be `host`. The request has no query.
+    /// It covers the host and every header that the request has. The request has no query.
     pub fn sign(&self, request: &mut Request<Bytes>, now: SystemTime) -> Result<()> {
         const UNFIT: &str = "the AWS credentials or the region have a character that no header can hold";
         let date = humantime::format_rfc3339_seconds(now).to_string().replace(['-', ':'], "");
@@ -28,7 +29,8 @@ impl Signer {
         if let Some(token) = &self.session_token {
             request.headers_mut().insert("x-amz-security-token", token.parse().context(UNFIT)?);
         }
-        let mut headers = Vec::new();
+        // The client sends the host. As a header too it would be there twice in HTTP/2, which nginx refuses.
+        let mut headers = vec![("host", request.uri().authority().map_or("", Authority::as_str))];
         for (name, value) in request.headers() {
             headers.push((name.as_str(), value.to_str().context(UNFIT)?));
         }

@@ -65,7 +65,8 @@ impl Importer<'_> {
             // The stream's records start over here, as where two exports of it were joined.
             Content::Config(config) => {
                 self.flush()?;
-                let target = Target::open(self.basin, &stream, Some(&config)).with_context(failed)?;
+                let target = Target::open(self.basin, &stream, Some(&config));
+                let target = target.with_context(|| failed() + " with this config")?;
                 self.targets.insert(stream, target);
             }
             Content::Record(record) => {

@@ -56,12 +56,13 @@ impl StreamLine {
     }
 
     pub fn content(self) -> Result<Content> {
-        let Self { config, timestamp, format, headers, body, .. } = self;
+        let Self { config, seq_num, timestamp, format, headers, body, .. } = self;
+        let has_record = seq_num.is_some() || timestamp.is_some() || headers.is_some() || body.is_some();
         if let Some(config) = config {
-            let is_alone = timestamp.is_none() && headers.is_none() && body.is_none();
-            ensure!(is_alone, "a line has a `config` or a record, but not both");
+            ensure!(!has_record, "a line has a `config` or a record, but not both");
             return Ok(Content::Config(config));
         }
+        ensure!(has_record, "it has neither a `config` nor a record's `body`");
         let as_base64 = |text: &str| match format {
             Some(Format::Base64) => {
                 BASE64_STANDARD.decode(text).map(|_| text.into()).context("invalid base64")
