@@ -18,5 +18,7 @@ VOLUME /data
 # On this address the server starts only with TAILRACE_ROOT_TOKEN or TAILRACE_NO_AUTH.
 ENV TAILRACE_LISTEN=0.0.0.0:3000
 EXPOSE 3000
+# It finds the server by TAILRACE_LISTEN and TAILRACE_TLS_CERT, so set those as variables and not as flags.
+HEALTHCHECK --interval=10s --timeout=6s --start-period=30s CMD ["tailrace", "health"]
 ENTRYPOINT ["tailrace"]
 CMD ["serve"]
