@@ -1,5 +1,9 @@
 //! What the stores of both hosts agree on: the schemas, how older ones are upgraded, and which errors to wait out.
 
+mod url;
+
+pub use url::Url;
+
 /// The version that both schemas record in the view `tailrace_format`.
 ///
 /// It also rises when the handler starts to write what older ones cannot read, since it is what keeps them out.
@@ -24,9 +28,12 @@ pub fn sqlite_upgrades(version: i64) -> &'static [&'static str] {
     if is_older(version) { &SQLITE_UPGRADES[version as usize - 1..] } else { &[] }
 }
 
+/// The SQLSTATE of a write on a server that takes none, and of any call on a standby.
+pub const READ_ONLY: &str = "25006";
+
 /// SQLSTATEs, or their classes: connection trouble, a deadlock, a lack of resources, a lock timeout,
 /// a restart, and a standby.
-const RETRYABLE: [&str; 6] = ["08", "40", "53", "55P03", "57", "25006"];
+const RETRYABLE: [&str; 6] = ["08", "40", "53", "55P03", "57", READ_ONLY];
 
 /// Whether waiting may cure the error that PostgreSQL reports with this SQLSTATE.
 pub fn is_retryable(sqlstate: &str) -> bool {

@@ -4,10 +4,14 @@
 -- current schema is empty, upgrades an older version, and otherwise changes nothing. It reads no entry.
 --
 -- Advisory locks are of the two-number kind. The first number says what the second is:
---   1953264128  0 is the whole store, 1 is this script
+--   1953264128  0 is the whole store, 1 is this script, 2 is shared by the sessions that listen
 --   1953264129  the hash of a key
 --   1953264130  a queue for turns
 -- A statement takes queues first, then the store, then keys, each in order, so none can deadlock.
+--
+-- A session may describe itself with these settings:
+--   tailrace.reads_standby  `on` if it only reads, and may be shown stale entries
+--   tailrace.lock_shares    how many connections' shares of the server's lock table it may use, if not one
 --
 -- The functions forbid sequential scans, since a session keeps a plan that it made while the table was small.
 DO $install$
@@ -65,6 +69,9 @@ BEGIN
         RAISE 'the database now has format version %, and this Tailrace knows only version %; '
             'it has been left untouched, so use a newer Tailrace', actual, known
         USING ERRCODE = 'object_not_in_prerequisite_state';
+    END IF;
+    IF pg_is_in_recovery() AND current_setting('tailrace.reads_standby', true) IS DISTINCT FROM 'on' THEN
+        RAISE 'the server is a standby, and Tailrace needs the primary' USING ERRCODE = 'read_only_sql_transaction';
     END IF;
 END $$;
 
@@ -148,18 +155,22 @@ BEGIN
 END $$;
 
 -- Locks keys, present or absent, until the statement commits. The whole store is locked instead if the
--- caller asks for that, or if the keys are more than the server reserves locks for.
+-- caller asks for that, or if the keys are more than the session's share of the server's lock table.
 CREATE OR REPLACE FUNCTION tailrace_lock(read_keys bytea[], write_keys bytea[], whole_store boolean)
 RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    -- A few are left for the store, the transaction and a turn.
+    most integer := current_setting('max_locks_per_transaction')::integer
+        * coalesce(nullif(current_setting('tailrace.lock_shares', true), '')::integer, 1) - 8;
 BEGIN
     -- At a stricter level, what follows would read from a snapshot that is older than the locks.
     IF current_setting('transaction_isolation') <> 'read committed' THEN
         RAISE 'Tailrace needs default_transaction_isolation to be "read committed"';
     END IF;
-    -- The setting is an average over all connections, most of which hold no lock.
-    IF whole_store OR cardinality(read_keys) + cardinality(write_keys)
-        > 4 * current_setting('max_locks_per_transaction')::integer
-    THEN
+    IF NOT whole_store AND cardinality(read_keys) + cardinality(write_keys) > most THEN
+        whole_store := (SELECT count(DISTINCT key) > most FROM unnest(read_keys || write_keys) AS key);
+    END IF;
+    IF whole_store THEN
         PERFORM pg_advisory_xact_lock(1953264128, 0);
         RETURN;
     END IF;
@@ -208,15 +219,37 @@ END $$;
 
 -- Tells listening nodes what changed. A payload is the writer's number, a space, and either `*` or the
 -- first 48 bytes of up to 80 keys, in hex with commas between, which is below the limit of 8,000 bytes.
+--
+-- This is a statement of its own, after the commit. A transaction that notifies holds a lock on the whole
+-- server from just before it commits until it has been synced and replicated, so commits could not overlap.
 CREATE OR REPLACE FUNCTION tailrace_notify(writer bigint, keys bytea[], anything boolean) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
     IF anything THEN
         PERFORM pg_notify('tailrace', writer || ' *');
     ELSE
         PERFORM pg_notify('tailrace', writer || ' ' || string_agg(encode(substr(key, 1, 48), 'hex'), ','))
         FROM unnest(keys) WITH ORDINALITY AS changed (key, place) GROUP BY (place - 1) / 80;
     END IF;
+END $$;
+
+-- Makes this session one that listens.
+CREATE OR REPLACE FUNCTION tailrace_listen() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_lock_shared(1953264128, 2);
+    LISTEN tailrace;
+END $$;
+
+-- Whether a notification may be heard. The error lets go of the lock at once.
+CREATE OR REPLACE FUNCTION tailrace_has_listeners() RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF pg_try_advisory_xact_lock(1953264128, 2) THEN
+        RAISE 'nobody listens';
+    END IF;
+    RETURN true;
+EXCEPTION WHEN raise_exception THEN
+    RETURN false;
 END $$;
 
 -- Applies the writes if every key that was read still has the value that was read. NULL is an absent
@@ -260,7 +293,6 @@ BEGIN
         INSERT INTO tailrace_entries
         SELECT * FROM unnest(write_keys, write_values) AS writes (key, value) WHERE value IS NOT NULL
         ON CONFLICT (key) DO UPDATE SET value = excluded.value;
-        PERFORM tailrace_notify(writer, write_keys, has_ranges);
     END IF;
     IF ends_turn THEN
         PERFORM tailrace_end_turn(writer);

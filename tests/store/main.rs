@@ -5,6 +5,7 @@ mod durable;
 mod frozen;
 mod host;
 mod postgres;
+mod postgres_commits;
 mod site;
 mod spin;
 mod sqlite;

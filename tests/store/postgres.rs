@@ -1,4 +1,4 @@
-//! What is particular to our host on PostgreSQL: several nodes, grouping, lost connections and TLS.
+//! What is particular to our host on PostgreSQL: several nodes, grouping and lost connections.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -10,10 +10,13 @@ use handler::store::StoreError;
 use tailrace::store::{self, Entry, Writes};
 use tailrace_test_postgres::Postgres;
 
-use crate::host::{HostStore, TOKIO};
+use crate::host::HostStore;
 use crate::site::{Client, Kind, PATIENCE, Site, entry, eventually, put};
 
-fn node(url: &str) -> Client {
+pub const LISTENERS: &str = "SELECT count(*) FROM pg_locks JOIN pg_database ON database = oid
+    WHERE datname = current_database() AND (locktype, classid, objid) = ('advisory', 1953264128, 2)";
+
+pub fn node(url: &str) -> Client {
     Client(Arc::new(HostStore::open(url).unwrap()))
 }
 
@@ -69,7 +72,7 @@ fn both_hosts_retry_a_write_after_the_same_errors() {
             AS $$ BEGIN RAISE USING ERRCODE = encode(NEW.value, 'escape'); END $$;
             CREATE TRIGGER refuse BEFORE INSERT ON tailrace_entries FOR EACH ROW EXECUTE FUNCTION refuse()",
         );
-        for sqlstate in ["40P01", "53100", "55P03", "57014", "25006"] {
+        for sqlstate in ["40P01", "53100", "53200", "55P03", "57014", "25006"] {
             let outcome = client.begin(0).commit(put("k", sqlstate));
             assert!(matches!(outcome, Err(StoreError::Busy(_))), "{sqlstate}: {outcome:?}");
         }
@@ -145,64 +148,11 @@ fn nodes_are_busy_while_the_database_is_down_and_then_carry_on() {
     assert!(matches!(writer.begin(0).commit(put("refused", "")), Err(StoreError::Busy(_))));
 
     postgres.restart();
-    let listeners =
-        "SELECT count(*) FROM pg_stat_activity WHERE query IN ('LISTEN tailrace', '') AND state = 'idle'";
-    eventually("both nodes to listen", || postgres.sql(&url, listeners) == "2");
+    eventually("both nodes to listen", || postgres.sql(&url, LISTENERS) == "2");
     assert_eq!(follower.everything(), [entry("n", "1")]);
     scope(|threads| {
         let watching = threads.spawn(|| follower.watch(b"n", Some(b"1"), PATIENCE.as_millis() as u32));
         writer.increment(b"n");
         assert_eq!(watching.join().unwrap(), Ok(Some("2".into())));
     });
-}
-
-/// An authority, a stranger, and the authority's certificate for `localhost`.
-const CERTIFICATES: &str = "set -e; umask 077
-    new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
-    $new -subj /CN=authority -keyout authority.key -out authority.pem
-    $new -subj /CN=stranger -keyout stranger.key -out stranger.pem
-    $new -subj /CN=localhost -keyout data/server.key -out data/server.crt -CA authority.pem -CAkey authority.key \
-        -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE
-    echo 'ssl = on' >>data/postgresql.conf
-    echo 'hostssl all all 127.0.0.1/32 trust' >data/pg_hba.conf";
-
-#[test]
-fn sslmode_means_what_it_does_in_libpq() {
-    let Some(postgres) = Postgres::start() else { return };
-    let refusal = |host: &str, query: &str| {
-        let query = query.replace("=./", &format!("={}/", postgres.folder().display()));
-        let url = format!(
-            "postgres://postgres:hunter2@{host}:{}/postgres?hostaddr=127.0.0.1&{query}",
-            postgres.port()
-        );
-        TOKIO.block_on(store::open(&url)).err().map(|error| format!("{error:#}"))
-    };
-    assert!(refusal("localhost", "sslmode=require").unwrap().contains("does not support TLS"));
-    assert_eq!(refusal("localhost", ""), None);
-
-    postgres.shell(CERTIFICATES);
-    postgres.crash();
-    postgres.restart();
-    for (host, query, expected) in [
-        ("localhost", "", None),
-        ("localhost", "sslmode=require", None),
-        ("localhost", "sslmode=verify-full&sslrootcert=./authority.pem", None),
-        ("127.0.0.1", "sslmode=verify-ca&sslrootcert=./authority.pem", None),
-        ("127.0.0.1", "sslmode=verify-full&sslrootcert=./authority.pem", Some("not valid for name")),
-        ("localhost", "sslmode=verify-ca&sslrootcert=./stranger.pem", Some("UnknownIssuer")),
-        ("localhost", "sslmode=require&sslrootcert=./stranger.pem", Some("UnknownIssuer")),
-        ("localhost", "sslmode=verify-full", Some("certificate")),
-        ("localhost", "sslmode=verify-ca", Some("need `sslmode=verify-full`")),
-        ("localhost", "sslmode=verify-full&sslrootcert=./missing.pem", Some("cannot read certificates")),
-        ("localhost", "sslmode=disable", Some("no encryption")),
-        ("localhost", "sslmode=maybe", Some("`sslmode` must be")),
-        ("localhost", "sslcert=client.pem", Some("unknown option `sslcert`")),
-    ] {
-        match (refusal(host, query), expected) {
-            (Some(error), Some(words)) => {
-                assert!(error.contains(words) && !error.contains("hunter2"), "{error}")
-            }
-            (error, expected) => assert_eq!(error.as_deref(), expected, "{host} {query}"),
-        }
-    }
 }

@@ -1,9 +1,11 @@
 """A PostgreSQL server of the tests' own, on a free loopback port. It syncs as a real one does."""
 
+import contextlib
 import glob
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,9 +14,10 @@ from ..machine import free_port, lacking
 
 
 class Postgres:
-    """A `with` block starts it, and removes it at the end."""
+    """A `with` block starts it, and removes it at the end. Given a primary, it is its synchronous standby."""
 
-    def __init__(self):
+    def __init__(self, primary=None):
+        self.primary = primary
         # Debian keeps the server's programs off PATH.
         found = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb")) or [shutil.which("initdb")]
         if not found[-1]:
@@ -30,8 +33,15 @@ class Postgres:
 
     def __enter__(self):
         try:
-            self.run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
-            self.start()
+            if self.primary:
+                self.run(
+                    "pg_basebackup", "-D", "data", "-d", self.primary.url(), "-R", "-c", "fast", "--no-sync"
+                )
+                self.start()
+                self.primary.configure(synchronous_standby_names="*")
+            else:
+                self.run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
+                self.start()
         except BaseException:
             self.__exit__()
             raise
@@ -64,11 +74,43 @@ class Postgres:
         """Ends it with no checkpoint, so that the next start has to recover."""
         self.run("pg_ctl", "stop", "-w", "-D", "data", "-m", "immediate")
 
+    def promote(self):
+        self.run("pg_ctl", "promote", "-w", "-D", "data")
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """Its connections stay open and get no answer, as when its machine has vanished."""
+        postmaster = (self.folder / "data/postmaster.pid").read_text().split()[0]
+        os.kill(int(postmaster), signal.SIGSTOP)
+        children = Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split()
+
+        def send(how):
+            for process in [*children, postmaster]:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(process), how)
+
+        send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            send(signal.SIGCONT)
+
+    def configure(self, **settings):
+        """Returns once new connections have these settings, and whatever has changed in its files."""
+        loaded = self.sql(self.url(), "SELECT pg_conf_load_time()")
+        with (self.folder / "data/postgresql.conf").open("a") as file:
+            file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+        self.run("pg_ctl", "reload", "-D", "data")
+        assert any(self.sql(self.url(), "SELECT pg_conf_load_time()") != loaded for _ in range(1000))
+
+    def url(self, name="postgres"):
+        return f"postgres://postgres@127.0.0.1:{self.port}/{name}?sslmode=disable"
+
     def new_database(self):
         """Creates an empty database and returns its URL."""
         name = next(self.names)
         self.run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", name)
-        return f"postgres://postgres@127.0.0.1:{self.port}/{name}?sslmode=disable"
+        return self.url(name)
 
     def sql(self, url, sql):
         """Returns the rows as lines."""

@@ -148,6 +148,24 @@ fn a_transaction_that_a_statement_has_ended_is_busy_only_if_that_statement_was()
 }
 
 #[test]
+fn what_a_libsql_server_has_given_up_is_busy_and_is_tried_again() {
+    let expired =
+        r#"api error: `{"message":"The stream has expired due to inactivity","code":"STREAM_EXPIRED"}`"#;
+    for text in [expired, "TRANSACTION_TIMEOUT", "Transaction timed out"] {
+        for first_refused in ["SELECT", "BEGIN", "INSERT", "COMMIT"] {
+            let site = Site::new(Kind::SpinLibsql).unwrap();
+            site.client().write(put("n", "1"));
+            let mut platform = Platform::sqlite(site.location.clone(), true);
+            platform.gives_up = Some((first_refused, text));
+            let client = SpinStore::client(platform);
+            // This stops at an error that is not busy.
+            client.increment(b"n");
+            assert_eq!(client.number(b"n"), 2, "{text} at {first_refused}");
+        }
+    }
+}
+
+#[test]
 fn a_database_that_stays_locked_is_busy_and_nothing_is_written() {
     let site = Site::new(Kind::SpinLibsql).unwrap();
     let (holder, client) = (site.client(), site.client());
@@ -179,4 +197,29 @@ fn an_error_never_shows_the_password() {
     let error = SpinStore::client(Platform::postgres(url)).get(b"k").unwrap_err();
     assert!(matches!(&error, StoreError::Failed(text) if text.contains("stranger")), "{error}");
     assert!(!error.to_string().contains("hunter2"), "{error}");
+}
+
+#[test]
+fn a_url_for_our_host_works_under_spin_or_is_refused_by_name() {
+    let Some(site) = Site::new(Kind::SpinPostgres) else { return };
+    let (_, place) = site.location.split_once('@').unwrap();
+    for (query, refusal) in [
+        ("target_session_attrs=primary\n", None),
+        ("sslmode=allow&application_name=me@home", None),
+        // The test's server has no TLS, so these must have asked for it.
+        ("sslmode=verify-full", Some("does not support TLS")),
+        ("sslmode=verify-ca&sslrootcert=system", Some("does not support TLS")),
+        ("sslrootcert=root.crt", Some("SSL_CERT_FILE")),
+        ("sslcert=client.crt", Some("`sslcert`")),
+        ("target_session_attrs=standby", Some("must be read-write")),
+        ("dbname=missing", Some("does not exist")),
+    ] {
+        let url = format!("postgres://postgres:a@b/c&hunter2@{place}&{query}");
+        match (SpinStore::client(Platform::postgres(url)).get(b"k"), refusal) {
+            (Ok(None), None) => {}
+            (Err(StoreError::Failed(why)), Some(words))
+                if why.contains(words) && !why.contains("hunter2") => {}
+            (outcome, _) => panic!("{query}: {outcome:?}"),
+        }
+    }
 }

@@ -44,6 +44,9 @@ pub struct Platform {
     /// SQLite behaves as a libSQL server does.
     remote: bool,
     tap: Tap,
+    /// At the first statement with this start, the server rolls back, and refuses that connection with this text.
+    gives_up: Option<(&'static str, &'static str)>,
+    given_up: Option<(u32, &'static str)>,
     wasi: WasiCtx,
     table: ResourceTable,
 }
@@ -51,7 +54,15 @@ pub struct Platform {
 impl Platform {
     pub fn sqlite(location: String, remote: bool) -> Self {
         let wasi = WasiCtx::builder().inherit_stderr().build();
-        Self { location, remote, tap: Box::new(|_| None), wasi, table: ResourceTable::new() }
+        Self {
+            location,
+            remote,
+            tap: Box::new(|_| None),
+            gives_up: None,
+            given_up: None,
+            wasi,
+            table: ResourceTable::new(),
+        }
     }
 
     pub fn postgres(url: String) -> Self {

@@ -1,5 +1,6 @@
 //! `spin:postgres/postgres@3.0.0` and Spin's variables. As in Spin, a statement is prepared at each call, a
-//! connection is lent on without a rollback, and an error is only its debug text.
+//! connection is lent on without a rollback, and an error is only text: of a statement the debug form, and
+//! of a connection the message.
 
 use std::sync::Mutex;
 
@@ -71,7 +72,7 @@ pub fn add_to_linker(linker: &mut Linker<Platform>) -> wasmtime::Result<()> {
         &url,
     ) {
         Ok(client) => Ok((Ok(context.data_mut().table.push(client)?),)),
-        Err(error) => Ok((Err(Error::ConnectionFailed(format!("{url}: {error:?}"))),)),
+        Err(error) => Ok((Err(Error::ConnectionFailed(format!("{url}: {:?}", anyhow::Error::new(error)))),)),
     })?;
     postgres.func_wrap("[method]connection.query", |context: Context, call: Call| {
         let rows = query(&context, call)?;

@@ -31,6 +31,7 @@ type Context<'a> = StoreContextMut<'a, Platform>;
 pub fn add_to_linker(linker: &mut Linker<Platform>) -> wasmtime::Result<()> {
     let mut sqlite = linker.instance("fermyon:spin/sqlite@2.0.0")?;
     sqlite.resource("connection", ResourceType::host::<Connection>(), |mut context, id| {
+        context.data_mut().given_up.take_if(|(connection, _)| *connection == id);
         Ok(context.data_mut().table.delete(Resource::<Connection>::new_own(id)).map(drop)?)
     })?;
     sqlite.func_wrap("[static]connection.open", |mut context: Context, (label,): (String,)| {
@@ -52,6 +53,13 @@ pub fn add_to_linker(linker: &mut Linker<Platform>) -> wasmtime::Result<()> {
         "[method]connection.execute",
         |mut context: Context, (this, statement, parameters): (Resource<Connection>, String, Vec<Value>)| {
             let platform = context.data_mut();
+            if let Some((_, text)) = platform.gives_up.take_if(|(start, _)| statement.starts_with(*start)) {
+                _ = platform.table.get(&this)?.execute_batch("ROLLBACK");
+                platform.given_up = Some((this.rep(), text));
+            }
+            if let Some((_, text)) = platform.given_up.filter(|(connection, _)| *connection == this.rep()) {
+                return Ok((Err(Error::Io(text.into())),));
+            }
             let is_local_only = ["pragma", "changes()", "last_insert_rowid()"]
                 .iter()
                 .any(|word| statement.to_lowercase().contains(word));

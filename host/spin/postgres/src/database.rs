@@ -1,11 +1,14 @@
-//! A connection from Spin's pool: the format check, rows as bytes, and what the errors mean.
+//! A connection from Spin's pool: the format check, and rows as bytes.
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use spin_sdk::pg3::{Connection, DbValue, ParameterValue, PgError};
-use tailrace_schema::{is_older, is_retryable, proves_rollback};
+use tailrace_schema::is_older;
 use tailrace_spin_provider::{Error, Value, check_format, malformed};
+
+use crate::address;
+use crate::errors::{is_read_only, maybe_written, not_connected, nothing_written};
 
 thread_local! {
     static BORROWED: RefCell<Weak<Database>> = const { RefCell::new(Weak::new()) };
@@ -23,9 +26,10 @@ impl Database {
         }
         let url = spin_sdk::variables::get("database_url")
             .map_err(|error| Error::Failed(format!("the variable `database_url` cannot be read: {error}")))?;
-        // Spin may repeat the URL in an error, password and all, and clients see our errors.
-        let redact = |error| PgError::ConnectionFailed(text(error).replace(&url, "`database_url`"));
-        let database = Rc::new(Self(Connection::open(&url).map_err(redact).map_err(nothing_written)?));
+        let url = address::for_spin(&url).map_err(|reason| {
+            Error::Failed(format!("the variable `database_url` cannot be used: {reason}"))
+        })?;
+        let database = Rc::new(Self(Connection::open(&url).map_err(|error| not_connected(error, &url))?));
         if !FORMAT_CHECKED.get() {
             check_format(match database.version() {
                 Ok(version) if !version.is_some_and(is_older) => version,
@@ -67,12 +71,34 @@ impl Database {
         self.rows::<COLUMNS>(call, parameters).map_err(nothing_written)?.into_iter().map(bytes).collect()
     }
 
-    pub fn write<const COLUMNS: usize>(
-        &self,
-        call: &str,
-        parameters: &[ParameterValue],
-    ) -> Result<Vec<[Value; COLUMNS]>, Error> {
-        self.rows::<COLUMNS>(call, parameters).map_err(maybe_written)?.into_iter().map(bytes).collect()
+    pub fn write(&self, call: &str, parameters: &[ParameterValue]) -> Result<(), Error> {
+        self.rows::<0>(call, parameters).map(drop).map_err(maybe_written)
+    }
+
+    /// Runs `tailrace_commit`. Returns the keys on which it met other writers, and whether any node listens.
+    pub fn commit(&self, call: &str, parameters: &[ParameterValue]) -> Result<(Vec<Vec<u8>>, bool), Error> {
+        let statement = format!(
+            "SELECT contended, tailrace_has_listeners()::int::bigint
+            FROM (SELECT) AS one LEFT JOIN {call} AS contended ON true"
+        );
+        let mut contended = Vec::new();
+        for row in self.query(&statement, parameters).map_err(maybe_written)? {
+            match row.as_slice() {
+                [DbValue::DbNull, DbValue::Int64(listeners)] => return Ok((Vec::new(), *listeners > 0)),
+                [DbValue::Binary(key), _] => contended.push(key.clone()),
+                _ => return Err(malformed()),
+            }
+        }
+        if contended.is_empty() { Err(malformed()) } else { Ok((contended, false)) }
+    }
+
+    /// A connection to a server that is no longer the primary is ended, or Spin's pool would lend it for ever.
+    fn query(&self, statement: &str, parameters: &[ParameterValue]) -> Result<Vec<Vec<DbValue>>, PgError> {
+        let answer = self.0.query(statement, parameters);
+        if answer.as_ref().is_err_and(is_read_only) {
+            _ = self.0.execute("SELECT pg_terminate_backend(pg_backend_pid())", &[]);
+        }
+        Ok(answer?.rows)
     }
 
     /// Spin 4.0 never returns from a query that has no rows, as it waits for the first to learn the columns.
@@ -86,7 +112,7 @@ impl Database {
         let statement = format!(
             "SELECT {columns} FROM (SELECT) AS one LEFT JOIN {call} WITH ORDINALITY AS found ON true"
         );
-        let mut rows = self.0.query(&statement, parameters)?.rows;
+        let mut rows = self.query(&statement, parameters)?;
         rows.retain_mut(|row| matches!(row.pop(), Some(DbValue::Int64(_))));
         Ok(rows)
     }
@@ -110,41 +136,4 @@ fn bytes<const COLUMNS: usize>(row: Vec<DbValue>) -> Result<[Value; COLUMNS], Er
         _ => Err(malformed()),
     };
     row.into_iter().map(column).collect::<Result<Vec<_>, _>>()?.try_into().map_err(|_| malformed())
-}
-
-/// Waiting may help, unless the server has objected to something lasting or Spin to the address.
-fn nothing_written(error: PgError) -> Error {
-    let text = text(error);
-    let may_retry = match server_error(&text) {
-        Some((_, sqlstate)) => is_retryable(sqlstate),
-        None => !["is not permitted", "invalid connection string"].iter().any(|sign| text.contains(sign)),
-    };
-    if may_retry { Error::Busy(text) } else { Error::Failed(text) }
-}
-
-/// Only an `ERROR` can prove a rollback: a connection may end after the commit.
-fn maybe_written(error: PgError) -> Error {
-    let text = text(error);
-    match server_error(&text) {
-        Some(("Error", sqlstate)) if proves_rollback(sqlstate) && is_retryable(sqlstate) => Error::Busy(text),
-        _ => Error::Failed(text),
-    }
-}
-
-/// The severity and the SQLSTATE. Spin passes on only the debug form of its client's errors.
-fn server_error(text: &str) -> Option<(&str, &str)> {
-    let (_, rest) = text.split_once("parsed_severity: Some(")?;
-    let (severity, rest) = rest.split_once("), code: SqlState(")?;
-    let (code, _) = rest.split_once(')')?;
-    Some((severity, code.strip_prefix('E').unwrap_or(code)))
-}
-
-fn text(error: PgError) -> String {
-    use PgError::{BadParameter, ConnectionFailed, Other, QueryFailed, ValueConversionFailed};
-    let (ConnectionFailed(text)
-    | BadParameter(text)
-    | QueryFailed(text)
-    | ValueConversionFailed(text)
-    | Other(text)) = error;
-    text
 }

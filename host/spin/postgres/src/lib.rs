@@ -3,7 +3,9 @@
 
 #![cfg(target_arch = "wasm32")]
 
+mod address;
 mod database;
+mod errors;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -62,7 +64,7 @@ impl Guest for Store {
         let call = &format!(
             "tailrace_count({FORMAT_VERSION}, tailrace_list($1), string_to_array($2, ',')::bigint[])"
         );
-        if let Err(error) = Database::borrow().and_then(|database| database.write::<0>(call, &parameters)) {
+        if let Err(error) = Database::borrow().and_then(|database| database.write(call, &parameters)) {
             eprintln!("usage counts were lost: {error}");
         }
     }
@@ -130,18 +132,24 @@ impl GuestTransaction for Transaction {
             list(writes.range_deletes.iter().map(|range| Some(&range.start))),
             list(writes.range_deletes.iter().map(|range| Some(&range.end))),
             list(changes.clone().map(|(key, _)| Some(key))),
-            list(changes.map(|(_, value)| value)),
+            list(changes.clone().map(|(_, value)| value)),
         ];
         let call = &format!(
             "tailrace_commit({FORMAT_VERSION}, $1, $2, tailrace_list($3), tailrace_list($4),
             tailrace_list($5), tailrace_list($6), tailrace_list($7), tailrace_list($8))"
         );
-        let contended = database.write::<1>(call, &parameters)?;
+        let (contended, is_heard) = database.commit(call, &parameters)?;
         this.has_turn.set(false);
+        let has_ranges = !writes.range_deletes.is_empty();
+        if is_heard && (has_ranges || changes.clone().next().is_some()) {
+            let parameters = [holder(), list(changes.map(|(key, _)| Some(key))), Boolean(has_ranges)];
+            // If this fails, the followers on our host look again by themselves.
+            _ = database.read::<0>("tailrace_notify($1, tailrace_list($2), $3)", &parameters);
+        }
         if contended.is_empty() {
             return Ok(());
         }
-        CONTENDED.with_borrow_mut(|keys| keys.extend(contended.into_iter().flatten().flatten()));
+        CONTENDED.with_borrow_mut(|keys| keys.extend(contended));
         Err(Error::Conflict)
     }
 }

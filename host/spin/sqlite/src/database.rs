@@ -36,7 +36,7 @@ thread_local! {
 }
 
 pub struct Database {
-    connection: Connection,
+    connection: RefCell<Connection>,
     in_transaction: Cell<bool>,
     /// Why a statement ended the transaction, if waiting would not help. The connection is then given up.
     failure: RefCell<Option<String>>,
@@ -65,7 +65,7 @@ impl Database {
     /// Another connection, whose format has not been checked.
     pub fn open() -> Result<Rc<Self>, Error> {
         Ok(Rc::new(Self {
-            connection: Connection::open_default().map_err(classify)?,
+            connection: RefCell::new(Connection::open_default().map_err(classify)?),
             in_transaction: Cell::new(false),
             failure: RefCell::new(None),
             in_wal_mode: Cell::new(None),
@@ -148,7 +148,10 @@ impl Database {
         loop {
             match self.execute(statement, parameters) {
                 Ok(rows) => return Ok(rows),
-                Err(Error::Busy(_)) if !self.in_transaction() && Instant::now() < deadline => {
+                Err(Error::Busy(reason)) if !self.in_transaction() && Instant::now() < deadline => {
+                    if is_abandoned(&reason) {
+                        self.connection.replace(Connection::open_default().map_err(classify)?);
+                    }
                     std::thread::sleep(RETRY_PAUSE);
                 }
                 Err(error) => {
@@ -168,7 +171,7 @@ impl Database {
 
     /// Tries a statement once, and leaves the connection as it is if that fails.
     pub fn execute(&self, statement: &str, parameters: &[Value]) -> Result<Vec<Row>, Error> {
-        let result = self.connection.execute(statement, parameters).map_err(classify)?;
+        let result = self.connection.borrow().execute(statement, parameters).map_err(classify)?;
         Ok(result.rows.into_iter().map(|row| row.values).collect())
     }
 
@@ -202,8 +205,10 @@ impl Database {
                 self.in_transaction.set(false);
                 Ok(())
             }
-            // Only a transaction that was still open is known to have written nothing.
-            Err(Error::Busy(reason)) if !self.roll_back() => Err(Error::Failed(reason)),
+            // Only a transaction that was still open, or that the server has given up, is known to have written nothing.
+            Err(Error::Busy(reason)) if !is_abandoned(&reason) && !self.roll_back() => {
+                Err(Error::Failed(reason))
+            }
             Err(error) => {
                 self.roll_back();
                 SHARED.take();
@@ -248,10 +253,18 @@ fn statements(script: &str) -> Vec<String> {
     code.join("\n").split(';').map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned).collect()
 }
 
+/// Whether a libSQL server says, by code or by message, that it had rolled back before the statement came.
+fn is_abandoned(text: &str) -> bool {
+    const SIGNS: [&str; 4] =
+        ["TRANSACTION_TIMEOUT", "Transaction timed out", "STREAM_EXPIRED", "stream has expired"];
+    SIGNS.iter().any(|sign| text.contains(sign))
+}
+
 /// Spin passes on only the text of SQLite's errors.
 fn classify(error: sqlite::Error) -> Error {
-    const LOCKED: [&str; 3] = ["database is locked", "SQLITE_BUSY", "locking protocol"];
+    const LOCKED: [&str; 4] = ["database is locked", "SQLITE_BUSY", "locking protocol", "TRANSACTION_BUSY"];
     match error {
+        sqlite::Error::Io(text) if is_abandoned(&text) => Error::Busy(text),
         sqlite::Error::Io(text) if LOCKED.iter().any(|sign| text.contains(sign)) => Error::Busy(text),
         sqlite::Error::Io(text) => Error::Failed(text),
         sqlite::Error::DatabaseFull => Error::Failed("the database is full".into()),

@@ -1,46 +1,17 @@
-//! Connections: the format check, the calls on the functions of `schema/postgres.sql`, and what errors mean.
-
-use std::future::poll_fn;
+//! Connections that know the schema: its set-up, the format check, and the calls on `schema/postgres.sql`.
 
 use anyhow::ensure;
-use futures_util::TryFutureExt;
-use tailrace_schema::{FORMAT_VERSION, is_older, is_retryable, proves_rollback};
-use tokio::time::timeout;
-use tokio_postgres::error::Severity;
+use tailrace_schema::{FORMAT_VERSION, is_older};
 use tokio_postgres::types::ToSql;
-use tokio_postgres::{AsyncMessage, Client, Row, Statement};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_postgres::{Row, Statement};
 
-use super::address::Address;
+use super::connector::{Connector, Session};
+use super::errors::{Answer, run_read, run_write, unknown};
 use super::pending::Batch;
-use crate::limits;
 use crate::store::version::readable;
 use crate::store::{Entry, Error, Result, Scan, Value};
 
-/// A session that has checked nothing yet. Dropping it closes the socket.
-pub struct Session {
-    pub client: Client,
-    _driver: AbortOnDropHandle<()>,
-}
-
 impl Session {
-    /// `on_message` gets the payload of each notification, and `None` when the connection has ended.
-    pub async fn open(address: &Address, on_message: impl Fn(Option<&str>) + Send + 'static) -> Result<Self> {
-        let (client, mut socket) = run_read(address.config.connect(address.tls.clone())).await?;
-        let driver = tokio::spawn(async move {
-            while let Some(Ok(message)) = poll_fn(|context| socket.poll_message(context)).await {
-                if let AsyncMessage::Notification(notification) = message {
-                    on_message(Some(notification.payload()));
-                }
-            }
-            on_message(None);
-        });
-        let session = Self { client, _driver: AbortOnDropHandle::new(driver) };
-        run_read(session.client.batch_execute("SET default_transaction_isolation = 'read committed'"))
-            .await?;
-        Ok(session)
-    }
-
     /// Creates the schema if the database is empty, or upgrades it. Any number of nodes may do this at once.
     pub async fn set_up(&self) -> anyhow::Result<()> {
         let version = self.recorded_version().await?;
@@ -89,8 +60,8 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub async fn open(address: &Address) -> Result<Self> {
-        let session = Session::open(address, |_| ()).await?;
+    pub async fn open(connector: &Connector) -> Result<Self> {
+        let session = connector.open().await?;
         session.check_format().await.map_err(|error| {
             error
                 .downcast()
@@ -140,7 +111,11 @@ impl Connection {
         let (starts, ends): (Vec<_>, Vec<_>) = ranges.map(|range| (&range.start, &range.end)).unzip();
         let parameters: [&(dyn ToSql + Sync); _] =
             [&node, &ends_turn, &read_keys, &read_values, &starts, &ends, &keys, &values];
-        run_write(self.rows(&self.commit, &parameters, |row| row.try_get(0))).await
+        let contended = run_write(self.rows(&self.commit, &parameters, |row| row.try_get(0))).await?;
+        if self.session.has_unreplicated_commit() {
+            return Err(unknown("its wait for a synchronous standby was cancelled"));
+        }
+        Ok(contended)
     }
 
     pub async fn take_turn(&self, node: i64, keys: &[Vec<u8>]) -> Result<()> {
@@ -164,41 +139,5 @@ impl Connection {
         decode: impl Fn(&Row) -> Answer<T>,
     ) -> Answer<Vec<T>> {
         self.session.client.query(statement, parameters).await?.into_iter().map(|row| decode(&row)).collect()
-    }
-}
-
-type Answer<T> = std::result::Result<T, tokio_postgres::Error>;
-
-/// Runs a call that changes no entry. Waiting may help, unless the server has objected to something lasting.
-pub async fn run_read<T>(call: impl Future<Output = Answer<T>>) -> Result<T> {
-    let call = call.map_err(|error| match error.code() {
-        Some(code) if !is_retryable(code.code()) => Error::Failed(describe(error)),
-        _ => Error::Busy(describe(error)),
-    });
-    timeout(limits::POSTGRES_CALL, call).await.unwrap_or_else(|_| Err(Error::Busy(SILENT.into())))
-}
-
-/// Runs a call that writes. Only an `ERROR` can prove a rollback: a connection may end after the commit.
-async fn run_write<T>(call: impl Future<Output = Answer<T>>) -> Result<T> {
-    let call = call.map_err(|error| match error.as_db_error() {
-        Some(db) if db.parsed_severity() != Some(Severity::Error) => unknown(&describe(error)),
-        Some(db) if !proves_rollback(db.code().code()) => unknown(&describe(error)),
-        Some(db) if is_retryable(db.code().code()) => Error::Busy(describe(error)),
-        Some(_) => Error::Failed(describe(error)),
-        None => unknown(&describe(error)),
-    });
-    timeout(limits::POSTGRES_CALL, call).await.unwrap_or_else(|_| Err(unknown(SILENT)))
-}
-
-const SILENT: &str = "PostgreSQL did not answer in time";
-
-fn unknown(reason: &str) -> Error {
-    Error::Failed(format!("the write may or may not have been applied: {reason}"))
-}
-
-fn describe(error: tokio_postgres::Error) -> String {
-    match error.as_db_error() {
-        Some(db) => format!("PostgreSQL says: {}", db.message()),
-        None => format!("PostgreSQL: {:#}", anyhow::Error::new(error)),
     }
 }

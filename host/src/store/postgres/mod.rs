@@ -4,11 +4,16 @@
 //! batch, which the database validates and applies in one statement. Durable reads always ask the database.
 
 mod address;
+mod certificate;
 mod changes;
 mod connection;
+mod connector;
+mod errors;
 mod pending;
 mod pool;
+mod settings;
 mod source;
+mod tls;
 mod writer;
 
 use std::collections::BTreeMap;
@@ -23,8 +28,10 @@ use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::address::Address;
-use self::connection::{Connection, Session};
+use self::address::Purpose;
+use self::changes::Unannounced;
+use self::connection::Connection;
+use self::connector::Connector;
 use self::pending::{Commit, Pending};
 use self::pool::Pool;
 pub(super) use self::source::PostgresSource;
@@ -50,6 +57,7 @@ struct Shared {
     /// Tells the writer that there is a commit, or that the store is closing.
     work: Notify,
     watchers: Watchers,
+    unannounced: Unannounced,
     /// Turns among this node's transactions. The writer takes those among nodes.
     turns: Turns,
     counts: Mutex<HashMap<Vec<u8>, i64>>,
@@ -65,22 +73,27 @@ struct State {
 
 /// Connects, and sets the database up if it is empty or older.
 pub async fn open(url: &str) -> anyhow::Result<Arc<dyn Store>> {
-    let address = Address::parse(url).context(CANNOT_OPEN)?;
-    Session::open(&address, |_| ()).await.context(CANNOT_OPEN)?.set_up().await.context(CANNOT_OPEN)?;
-    let connection = Connection::open(&address).await.context(CANNOT_OPEN)?;
+    let connector = Connector::new(url, Purpose::Write).await.context(CANNOT_OPEN)?;
+    connector.open().await.context(CANNOT_OPEN)?.set_up().await.context(CANNOT_OPEN)?;
+    let connection = Connection::open(&connector).await.context(CANNOT_OPEN)?;
     let shared = Arc::new(Shared {
         // Zero marks a turn that has ended.
         node: RandomState::new().hash_one(()).cast_signed() | 1,
-        pool: Arc::new(Pool::new(address)),
+        pool: Arc::new(Pool::new(connector)),
         state: Mutex::default(),
         work: Notify::new(),
         watchers: Watchers::default(),
+        unannounced: Unannounced::default(),
         turns: Turns::default(),
         counts: Mutex::default(),
     });
     let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
-    tasks.spawn(writer::Writer::new(shared.clone(), connection).run());
-    tasks.spawn(stop.clone().run_until_cancelled_owned(changes::listen(shared.clone())));
+    let (writer, written) = (writer::Writer::new(shared.clone(), connection), CancellationToken::new());
+    tasks.spawn(changes::exchange(shared.clone(), written.clone()));
+    tasks.spawn(async move {
+        writer.run().await;
+        written.cancel();
+    });
     tasks.spawn(shared.clone().write_counts_until(stop.clone()));
     tasks.close();
     Ok(Arc::new(PostgresStore { shared, tasks, stop }))
@@ -189,7 +202,13 @@ impl Store for PostgresStore {
 
     async fn watch(&self, key: &[u8], seen: Option<&[u8]>) -> Result<Value> {
         let read = || async { Ok(self.shared.pool.get(vec![key.to_vec()]).await?.pop().flatten()) };
-        self.shared.watchers.watch(changes::announced(key), seen, read).await
+        // A node may die between its commit and its notification.
+        loop {
+            let changed = self.shared.watchers.watch(changes::announced(key), seen, read);
+            if let Ok(value) = tokio::time::timeout(limits::POSTGRES_RECHECK, changed).await {
+                return value;
+            }
+        }
     }
 
     fn begin(&self, conflicts: u32) -> Box<dyn Transaction> {

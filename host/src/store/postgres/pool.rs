@@ -6,8 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
 
-use super::address::Address;
 use super::connection::Connection;
+use super::connector::Connector;
 use crate::limits;
 use crate::store::{Entry, Error, Result, Scan, Value};
 
@@ -17,7 +17,7 @@ const LOOKUP_TASKS: usize = 2;
 const LOOKUP_KEYS: usize = 256;
 
 pub struct Pool {
-    pub address: Address,
+    pub connector: Connector,
     permits: Semaphore,
     idle: Mutex<Vec<Connection>>,
     lookups: Mutex<Lookups>,
@@ -35,9 +35,9 @@ struct Lookup {
 }
 
 impl Pool {
-    pub fn new(address: Address) -> Self {
+    pub fn new(connector: Connector) -> Self {
         let permits = Semaphore::new(limits::POSTGRES_READERS);
-        Self { address, permits, idle: Mutex::default(), lookups: Mutex::default() }
+        Self { connector, permits, idle: Mutex::default(), lookups: Mutex::default() }
     }
 
     /// The statement starts after this call does, so it shows every commit that has returned.
@@ -99,7 +99,7 @@ impl Pool {
         let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(|idle| !idle.is_closed());
         let connection = match idle {
             Some(connection) => connection,
-            None => Connection::open(&self.address).await?,
+            None => Connection::open(&self.connector).await?,
         };
         let result = call(&connection).await;
         match &result {

@@ -4,8 +4,9 @@ use anyhow::Context;
 use async_trait::async_trait;
 
 use super::CANNOT_OPEN;
-use super::address::Address;
-use super::connection::{Connection, Session, run_read};
+use super::address::Purpose;
+use super::connection::Connection;
+use super::connector::Connector;
 use crate::store::read_only::Source;
 use crate::store::{Entry, Result, Scan, Value};
 
@@ -21,8 +22,7 @@ pub struct PostgresSource(Connection);
 impl PostgresSource {
     pub async fn open(url: &str) -> anyhow::Result<Self> {
         let open = async {
-            let session = Session::open(&Address::parse(url)?, |_| ()).await?;
-            run_read(session.client.batch_execute("SET default_transaction_read_only = on")).await?;
+            let session = Connector::new(url, Purpose::Read).await?.open().await?;
             let version = session.version().await?;
             anyhow::Ok(Self(Connection::prepare(session, version).await?))
         };

@@ -86,7 +86,12 @@ impl Writer {
         };
         let (contended, connection) = match sent.await {
             Ok(answer) => answer,
-            Err(error) => return self.fail(commits, &error),
+            Err(error) => {
+                if matches!(error, Error::Failed(_)) {
+                    self.shared.unannounced.add(&batch.group);
+                }
+                return self.fail(commits, &error);
+            }
         };
         if ends_turn {
             self.turn_ends = None;
@@ -107,7 +112,7 @@ impl Writer {
     async fn connect(&mut self) -> Result<Connection> {
         match self.connection.take().filter(|connection| !connection.is_closed()) {
             Some(connection) => Ok(connection),
-            None => Connection::open(&self.shared.pool.address).await,
+            None => Connection::open(&self.shared.pool.connector).await,
         }
     }
 
@@ -141,6 +146,7 @@ impl Writer {
         if writers > 0 {
             METRICS.count_group(writers, true);
             changes::wake(&self.shared.watchers, &batch.group);
+            self.shared.unannounced.add(&batch.group);
         }
     }
 
