@@ -89,7 +89,7 @@ class Server:
         return False
 
     def aws(self, service, access_key_id="tailrace", secret=None, **config):
-        """A boto3 client for "dynamodb" or "dynamodbstreams"."""
+        """A boto3 client for "dynamodb", "dynamodbstreams" or "lambda"."""
         return boto3.client(
             service,
             endpoint_url=self.url,
@@ -99,9 +99,34 @@ class Server:
             config=botocore.config.Config(**{"retries": {"total_max_attempts": 1}, "proxies": {}} | config),
         )
 
+    def aws_environment(self):
+        """The whole environment of a program on an AWS SDK, which leads it to this server alone."""
+        return {
+            "PATH": os.environ["PATH"],
+            "AWS_ENDPOINT_URL": self.url,
+            "AWS_REGION": self.settings.get("region", "us-east-1"),
+            "AWS_ACCESS_KEY_ID": "tailrace",
+            "AWS_SECRET_ACCESS_KEY": self.token,
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
     def advance_clock(self, advance_ms):
-        """Needs `test_clock=True`."""
+        """Needs `test_clock=True` or `test_mode=True`."""
         self.http.post("/_tailrace/clock", json={"advance_ms": advance_ms}).raise_for_status()
+
+    def reshard(self, table, action):
+        """`action` is "roll" or "split". This and the faults need `test_mode=True`."""
+        self.http.post("/_tailrace/shards", json={"table": table, "action": action}).raise_for_status()
+
+    def add_fault(self, operation, fault, **more):
+        body = {"operation": operation, "fault": fault, **more}
+        self.http.post("/_tailrace/faults", json=body).raise_for_status()
+
+    def faults(self):
+        """Those that have not been used up."""
+        return self.http.get("/_tailrace/faults").raise_for_status().json()["faults"]
 
     def sweep(self):
         while self.http.post("/_tailrace/sweep").raise_for_status().json()["more"]:

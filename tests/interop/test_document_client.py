@@ -1,6 +1,5 @@
 """Runs library.mjs, an application on the JavaScript SDK, and reads the changes that it made."""
 
-import os
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -11,16 +10,7 @@ from harness.tables import read_records
 
 def test_an_application_on_the_document_client_runs_unchanged(secured_server, name):
     command = [program("node"), Path(__file__).with_name("library.mjs"), name]
-    environment = {
-        "PATH": os.environ["PATH"],
-        "AWS_ENDPOINT_URL": secured_server.url,
-        "AWS_REGION": "us-east-1",
-        "AWS_ACCESS_KEY_ID": "tailrace",
-        "AWS_SECRET_ACCESS_KEY": secured_server.token,
-        "AWS_CONFIG_FILE": os.devnull,
-        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
+    environment = secured_server.aws_environment()
     ran = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
     assert ran.returncode == 0, ran.stderr
 
