@@ -1,5 +1,5 @@
 # Each target does its own set-up. They need Rust (by rustup) and a C compiler; tests also need Python 3.11+,
-# and `interop` and `lint` need Node.js 20+.
+# and `interop` and `lint` need Node.js 20+. `interop` also uses Go, a JDK and Maven, and says what it skips without them.
 
 VENV := .venv/bin
 NODE_MODULES := tests/interop/node_modules/.package-lock.json
