@@ -13,6 +13,14 @@ PAGES = sorted(page for folder in (".", "docs", "tests") for page in (ROOT / fol
 # A `sh` block, and the block right after it that shows its output, if there is one.
 EXAMPLE = re.compile(r"^```sh\n(.*?)^```\n(?:\n```(?:json|text)\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
 END = "--- end of example ---"
+# The pages whose examples are run, and how each has its reader start the server.
+FLAGS_BY_PAGE = {
+    "README.md": [],
+    "docs/stream-config.md": [],
+    "docs/point-in-time.md": [],
+    "docs/moving-data.md": [],
+    "docs/testing-consumers.md": ["--test-mode"],
+}
 
 
 def run_script(script, server, folder):
@@ -32,14 +40,12 @@ def comparable(output):
     return re.sub(r"\s|\d{4}-\d\d-\d\dT[\d:.]+|\b\d{10}(\d{3}|\.\d+)?\b", "", output)
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/stream-config.md", "docs/point-in-time.md", "docs/moving-data.md"]
-)
+@pytest.mark.parametrize("page", FLAGS_BY_PAGE)
 def test_the_examples_print_what_the_page_shows(launch, tmp_path, page):
     examples = EXAMPLE.findall((ROOT / page).read_text())
     assert any(shown for _, shown in examples)
     script = "".join(f"{commands}\necho '{END}'\n" for commands, _ in examples)
-    outputs = run_script(script, launch(), tmp_path).split(END)[:-1]
+    outputs = run_script(script, launch(flags=FLAGS_BY_PAGE[page]), tmp_path).split(END)[:-1]
     for (commands, shown), output in zip(examples, outputs, strict=True):
         if shown:
             assert comparable(output) == comparable(shown), commands
