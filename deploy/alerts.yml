@@ -65,6 +65,19 @@ groups:
         annotations:
           summary: A task of the sweep failed. The log says why.
 
+      - alert: TailraceMappingBehind
+        expr: tailrace_mapping_lag_seconds > 900
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Changes of {{ $labels.table }} have waited over 15 minutes for {{ $labels.function }}.
+
+      - alert: TailraceBatchesAbandoned
+        expr: increase(tailrace_mapping_abandoned_batches_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Changes of {{ $labels.table }} were given up, since {{ $labels.function }} kept failing.
+
       - alert: TailraceTraps
         expr: increase(tailrace_traps_total[15m]) > 0
         labels: { severity: warning }

@@ -76,6 +76,7 @@ fn a_file_that_is_not_json_is_told_why() {
         (b"basins:\n  - name: my-basin\n", "is YAML"),
         (b"# ours\n\n---\nbasins: []\n", "is YAML"),
         (b"\"basins\": []\n", "is YAML"),
+        (b"```json\n{}\n```\n", "Markdown code fence"),
         (b"[[basins]]\nname = \"my-basin\"\n", "is TOML"),
         (b"{\"basins\": [{\"name\": \"my-basin\"},\n]}", "a trailing comma at line 1"),
         (b"{\n'basins': []}", "quotes other than the straight \" at line 2"),

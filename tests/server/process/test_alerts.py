@@ -4,8 +4,9 @@ import json
 import re
 import subprocess
 
+from harness.machine import free_port
 from harness.processes import ROOT, program
-from harness.workload import append, create_stream
+from harness.workload import TABLE, Workload, append
 
 RULES = ROOT / "deploy/alerts.yml"
 
@@ -35,6 +36,8 @@ CASES = {
     "TailraceSlowAppends": buckets("request_duration_seconds", "1.0", 'operation="append",'),
     "TailraceSweepBehind": {"tailrace_sweep_lag_seconds": ("5+0", "700+60")},
     "TailraceSweepFailing": {"tailrace_sweep_failures_total": RISING},
+    "TailraceMappingBehind": {"tailrace_mapping_lag_seconds": ("60+0", "900+60")},
+    "TailraceBatchesAbandoned": {"tailrace_mapping_abandoned_batches_total": RISING},
     "TailraceTraps": {"tailrace_traps_total": RISING},
     "TailraceReloadFailing": {"tailrace_reload_failing": ("0+0", "1+0")},
 }
@@ -66,8 +69,13 @@ def test_each_alert_fires_on_its_own_fault_and_none_fires_when_all_is_well(tmp_p
 
 
 def test_the_server_has_every_metric_that_the_rules_name_in_a_form_that_prometheus_takes(launch):
-    server = launch()
-    create_stream(server)
+    server = launch(lambda_endpoint=f"http://127.0.0.1:{free_port()}")
+    # This makes a stream and a table. The table stays empty, so nothing is invoked.
+    Workload(server)
+    arn = server.aws("dynamodb").describe_table(TableName=TABLE)["Table"]["LatestStreamArn"]
+    server.aws("lambda").create_event_source_mapping(
+        EventSourceArn=arn, FunctionName="f", StartingPosition="LATEST"
+    )
     append(server, "one").raise_for_status()
     text = server.http.get("/metrics").text
     promtool("check", "metrics", input=text)

@@ -33,6 +33,9 @@ fn cause(text: &str, error: &serde_json::Error) -> Option<String> {
     {
         return Some("the file is YAML, and must be JSON; convert it, as with `yq -o json`".into());
     }
+    if first.starts_with("```") {
+        return Some("the file is wrapped in a Markdown code fence; remove the lines of backticks".into());
+    }
     if first.starts_with("[[") || after_word.trim_start().starts_with('=') {
         return Some("the file is TOML, and must be JSON".into());
     }
