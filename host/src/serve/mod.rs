@@ -29,7 +29,7 @@ use crate::cli::{LogFormat, Serve};
 /// Connections that may wait to be accepted.
 const BACKLOG: u32 = 4096;
 
-/// What has passed its checks.
+/// What is read and set up before the database is opened.
 struct Prepared {
     handler: Handler,
     settings: Vec<(String, String)>,
@@ -50,6 +50,10 @@ pub async fn run(args: Serve) -> Result<()> {
     }
     let location = args.database.location()?;
     let prepared = prepare(&args).await?;
+    // A store in memory leaves nothing behind, so there the real start can find the same mistakes.
+    if location != store::location::MEMORY {
+        rehearse(&args, &prepared).await?;
+    }
     let store = store::open(&location).await?;
     let outcome = serve(Arc::new(args), prepared, store.clone()).await;
     store.close().await;
@@ -72,13 +76,18 @@ async fn prepare(args: &Serve) -> Result<Prepared> {
         .with_context(|| format!("cannot listen on {}", args.listen))?;
 
     let (handler, settings) = (Handler::load(tailrace::HANDLER)?, args.settings(root_token));
-    let rehearsal = rehearsal::start(&handler, settings.clone()).await?;
-    let mut init_file = Vec::new();
-    if let Some(path) = &args.init_file {
-        init_file = std::fs::read(path).with_context(|| cannot_apply(path))?;
-        rehearsal.apply(init_file.clone()).await.with_context(|| cannot_apply(path))?;
-    }
+    let init_file =
+        args.init_file.as_ref().map(|path| std::fs::read(path).with_context(|| cannot_apply(path)));
+    let init_file = init_file.transpose()?.unwrap_or_default();
     Ok(Prepared { handler, settings, init_file, listener, options, hangup })
+}
+
+async fn rehearse(args: &Serve, prepared: &Prepared) -> Result<()> {
+    let rehearsal = rehearsal::start(&prepared.handler, prepared.settings.clone()).await?;
+    if let Some(path) = &args.init_file {
+        rehearsal.apply(prepared.init_file.clone()).await.with_context(|| cannot_apply(path))?;
+    }
+    Ok(())
 }
 
 fn cannot_apply(path: &Path) -> String {

@@ -42,6 +42,7 @@ def refusal(folder, *flags, exit_code=1, **variables):
             "--root-token-file (TAILRACE_ROOT_TOKEN_FILE): the file that it names cannot",
         ),
         (["--root-token", SECRET, "--root-token-file", "token"], "are both set"),
+        (["--db", ":memory:", "--region", "us east"], "`region` must be"),
         (["--cors-origins", "https://*example.com"], "`cors_origins` must be"),
         (
             ["--db", f"host=127.0.0.1 dbname=x password={SECRET}"],
