@@ -50,7 +50,7 @@ lint: handler $(VENV)/pytest
 	$(VENV)/mypy examples .ci/layers.py
 	$(VENV)/python .ci/layers.py
 	npx --yes --package typescript@7.1.2 tsc --project handler/src/app/console
-	npx --yes --package typescript@7.1.2 tsc --project examples/browser
+	npx --yes --package typescript@7.1.2 tsc --project examples/browser --moduleDetection force
 	npx --yes prettier@3.10.3 --print-width 110 --check 'handler/src/app/console/**/*.js' 'examples/browser/*.js'
 
 dist: dist-host components
