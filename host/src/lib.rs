@@ -1,7 +1,7 @@
 //! Tailrace's own host: it runs the handler under wasmtime, serves it over HTTP and gives it a store.
 //!
-//! It knows nothing of streams, basins or tables. This library exists for the `tailrace` binary and its
-//! tests; it is not a stable interface.
+//! Only `commands`, which are clients of the public APIs, know of streams, basins or tables. This library
+//! exists for the `tailrace` binary and its tests; it is not a stable interface.
 
 pub mod commands;
 pub mod copy;

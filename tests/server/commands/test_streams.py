@@ -1,8 +1,10 @@
 """`tailrace export` and `import` on streams."""
 
 import base64
+import re
 import time
 import uuid
+from pathlib import Path
 
 import httpx
 import pytest
@@ -270,9 +272,41 @@ def test_the_root_token_is_sent_only_to_this_machine(secured_server, commands, s
     )
 
 
+def test_an_endpoint_may_have_the_basin_in_it(server):
+    asked = []
+
+    def empty(request, _):
+        asked.append((request.url.path, request.headers.get("s2-basin")))
+        return httpx.Response(200, json={"streams": [], "has_more": False})
+
+    with relay(server, empty) as url:
+        assert (
+            Commands(S2_BASIN_ENDPOINT=url + "/{basin}").export("--basin", "my-basin", "--prefix", "") == []
+        )
+    assert asked == [("/my-basin/v1/streams", None)]
+
+
 def test_an_encrypted_stream_moves_with_its_key(secured_server, commands, name):
     basin, key = Basin(secured_server, name, stream_cipher="aegis-256"), b64(uuid.uuid4().bytes * 2)
     commands.but(S2_ENCRYPTION_KEY=key).load(numbered(1), "--basin", name)
     assert stored(basin, "s", {"s2-encryption-key": key})[0]["body"] == b64(b"r0")
     assert commands.but(S2_ENCRYPTION_KEY=key).export("--basin", name, "--stream", "s")[1]["body"] == "r0"
     assert "set S2_ENCRYPTION_KEY" in commands.refusal("export", "--basin", name, "--stream", "s")
+
+
+def test_memory_holds_a_batch_and_not_the_file(launch, name):
+    server, line, count = launch(), to_lines([{"stream": "s", "body": "x" * 100_000}]), 400
+    commands, basin = Commands.of(server), Basin(server, name)
+
+    def peak_bytes(process):
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+
+    # Each is measured after a tenth of the records, and again just before the last.
+    with commands.start("import", "--basin", name, "-") as process:
+        peaks = [process.stdin.write(line * lines) and peak_bytes(process) for lines in [40, count - 40]]
+        process.communicate()
+    assert basin.tail("s") == count and peaks[1] - peaks[0] < len(line) * count / 2
+    with commands.start("export", "--basin", name, "--stream", "s") as process:
+        peaks = [process.stdout.read(len(line) * lines) and peak_bytes(process) for lines in [40, count - 50]]
+        process.communicate()
+    assert process.returncode == 0 and peaks[1] - peaks[0] < len(line) * count / 2

@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 
 import pytest
 from harness.commands import Commands, from_lines
+from harness.s2 import Basin
 from harness.tables import create_table
 
 pytestmark = pytest.mark.once_per_host
@@ -118,6 +119,15 @@ def test_it_outlasts_faults_and_a_restart(orders):
         orders.put(4)
         assert versions(records + orders.rest(tail)) == dict.fromkeys(KEYS, list(range(5)))
         assert b"may have expired unread" in tail.stderr.read()
+
+
+def test_an_s2_stream_is_followed_by_its_table_name(server, name):
+    Basin(server, name, create_stream_on_append=True).append("a/b", "hello").raise_for_status()
+    with Commands.of(server).start("tail", f"s2.{name}.a.b", "--since", "1h") as tail:
+        try:
+            assert take(tail, 1)[0]["dynamodb"]["NewImage"]["body"] == {"S": "hello"}
+        finally:
+            tail.kill()
 
 
 def test_what_cannot_be_followed_is_named(server, name):
