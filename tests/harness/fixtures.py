@@ -10,12 +10,15 @@ import uuid
 import pytest
 
 from .postgres import Postgres
+from .processes import TAILRACE
 from .server import Server
 
 PLATFORMS = ["tailrace", "tailrace-postgres", "spin", "spin-postgres"]
 
 # The AWS SDKs must never look for credentials anywhere else.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# The fixture in examples/pytest starts a server by itself.
+os.environ["TAILRACE"] = TAILRACE
 
 
 def pytest_addoption(parser):
