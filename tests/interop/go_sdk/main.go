@@ -182,6 +182,11 @@ func main() {
 	places := query(tables, nil, "shelf", "a")
 	expect(places, []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19})
 	expect(query(tables, aws.String("by-author"), "author", "Čapek"), []int{0})
+	selected := must(tables.ExecuteStatement(ctx, &dynamodb.ExecuteStatementInput{
+		Statement:  aws.String(fmt.Sprintf(`SELECT shelf, place FROM "%s" WHERE shelf = ? AND place > ?`, *table)),
+		Parameters: must(attributevalue.MarshalList([]any{"a", 18})),
+	}))
+	expect(selected.Items, []map[string]types.AttributeValue{key(19)})
 	// The SDK checks each answer against its checksum, which for a compressed one covers the compressed bytes.
 	compressing := dynamodb.NewFromConfig(settings, func(options *dynamodb.Options) { options.EnableAcceptEncodingGzip = true })
 	expect(query(compressing, nil, "shelf", "a"), places)

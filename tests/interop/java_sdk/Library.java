@@ -50,6 +50,10 @@ public final class Library {
         expect(pages.items().stream().map(Library::place).toList(), IntStream.range(0, 20).boxed().toList());
         var byAuthor = books.index("by-author").query(QueryConditional.keyEqualTo(key -> key.partitionValue("Čapek")));
         expect(byAuthor.stream().flatMap(page -> page.items().stream()).map(Library::place).toList(), List.of(0));
+        var selected = TABLES.executeStatement(select -> select
+                .statement("SELECT place FROM \"" + args[0] + "\" WHERE shelf = ? AND place > ?")
+                .parameters(AttributeValue.fromS("a"), AttributeValue.fromN("18")));
+        expect(selected.items(), List.of(Map.of("place", AttributeValue.fromN("19"))));
 
         // The SDK checks each answer against its checksum, which for a compressed one covers the compressed bytes.
         var items = TABLES.scan(scan -> scan.tableName(args[0])).items();
