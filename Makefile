@@ -3,6 +3,7 @@
 
 VENV := .venv/bin
 NODE_MODULES := tests/interop/node_modules/.package-lock.json
+TOOLS := target/interop/tools
 NATIVE := --release -p tailrace -p tailrace-tests
 COMPONENT := --target wasm32-wasip2 --profile component
 
@@ -32,8 +33,8 @@ test: build $(VENV)/pytest
 	cargo test $(NATIVE)
 	$(VENV)/pytest tests/server examples
 
-interop: build $(VENV)/pytest $(NODE_MODULES)
-	$(VENV)/pytest tests/interop
+interop: build $(VENV)/pytest $(NODE_MODULES) $(TOOLS)/bin/terraform
+	PATH="$(abspath $(TOOLS))/bin:$$PATH" $(VENV)/pytest tests/interop
 
 # Naming the server gives the benchmark's dependencies the features with which they are already compiled.
 bench: build
@@ -66,3 +67,9 @@ $(VENV)/pytest: tests/requirements.txt
 
 $(NODE_MODULES): tests/interop/package-lock.json
 	cd tests/interop && npm ci --no-audit --no-fund
+
+$(TOOLS)/bin/terraform:
+	@if command -v micromamba >/dev/null; then \
+	  micromamba create --yes --quiet --prefix $(abspath $(TOOLS)) --override-channels --channel conda-forge \
+	    terraform terraform-provider-aws docker-compose; \
+	else echo "WITHOUT micromamba, TERRAFORM AND COMPOSE ARE TESTED ONLY IF THEY ARE ON PATH"; fi
