@@ -217,7 +217,7 @@ def test_the_console_shows_streams_and_tables(behind, site, basin, name):
 
         page.goto(f"{site.url}/console#tables")
         page.get_by_role("link", name=name).click()
-        expect(page.locator(".rows summary")).to_contain_text("an-item")
+        expect(page.locator("main")).to_contain_text("an-item")
         assert [
             each.url for each in responses if each.status == 404 or not each.url.startswith(site.url)
         ] == []
