@@ -131,6 +131,12 @@ impl Connection {
         run_write(self.session.client.execute(&self.count, &[&keys, &deltas])).await.map(drop)
     }
 
+    /// The space that the entries take, with their index.
+    pub async fn size_bytes(&self) -> Result<u64> {
+        let row = self.session.client.query_one("SELECT pg_total_relation_size('tailrace_entries')", &[]);
+        run_read(async { row.await?.try_get(0) }).await.map(i64::unsigned_abs)
+    }
+
     /// Unlike a stream of rows, this ends only once the server has said that the statement committed.
     async fn rows<T>(
         &self,

@@ -40,6 +40,7 @@ use super::turns::{Turn, Turns};
 use super::watchers::Watchers;
 use super::{Entry, Error, Result, Scan, Store, Transaction, Value, Writes};
 use crate::limits;
+use crate::metrics::{Limit, METRICS};
 
 const CANNOT_OPEN: &str = "cannot open the PostgreSQL database";
 
@@ -148,6 +149,7 @@ impl Shared {
             return Err(pool::closed());
         }
         if state.pending.is_full() {
+            METRICS.count_refusals(Limit::WriteBuffer, 1);
             return Err(Error::Busy("writes are arriving faster than the database takes them".into()));
         }
         if has_turn {
@@ -227,6 +229,10 @@ impl Store for PostgresStore {
     fn limit_buffer(&self, max_bytes: usize) {
         // A commit is kept twice: in its batch, and by itself in case that must be built again.
         self.shared.state.lock().pending.max_bytes = Some(max_bytes / 2);
+    }
+
+    async fn size_bytes(&self) -> Option<u64> {
+        self.shared.pool.with(async |connection| connection.size_bytes().await).await.ok()
     }
 
     async fn close(&self) {

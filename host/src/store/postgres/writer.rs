@@ -82,7 +82,12 @@ impl Writer {
     async fn write(&mut self, batch: &Batch, commits: Vec<Commit>, ends_turn: bool) {
         let sent = async {
             let connection = self.connect().await?;
-            Ok((connection.commit(self.shared.node, ends_turn, batch).await?, connection))
+            let started = Instant::now();
+            let contended = connection.commit(self.shared.node, ends_turn, batch).await?;
+            if contended.is_empty() && commits.iter().any(|commit| !commit.writes.is_empty()) {
+                METRICS.time_sync(started.elapsed());
+            }
+            Ok((contended, connection))
         };
         let (contended, connection) = match sent.await {
             Ok(answer) => answer,
