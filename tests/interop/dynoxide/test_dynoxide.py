@@ -4,6 +4,7 @@ Answers must be equal, errors of the same class, and the tables equal after each
 explains each difference that is allowed. `SEEDS=200` runs more, and `-k` picks one.
 """
 
+import json
 import os
 import socket
 import subprocess
@@ -15,9 +16,17 @@ from botocore.exceptions import ClientError
 from harness.machine import free_port
 from harness.processes import program, wait_until
 from harness.random_items import Requests
+from harness.random_statements import Statements
 from harness.tables import create_table, index
 
-from .known_differences import comparable, explain, keys_of_removals
+from .known_differences import (
+    comparable,
+    explain,
+    explain_statement,
+    keys_of_removals,
+    removes_from_nothing,
+    without_failed_deletes,
+)
 
 SEEDS = int(os.environ.get("SEEDS", 8))
 REQUESTS = 400
@@ -51,10 +60,23 @@ def in_order(value):
     return [in_order(element) for element in value] if isinstance(value, list) else value
 
 
+def whole(client, request, page):
+    """The items of all of a statement's pages, in an order that is specified. Where pages end is not."""
+    items = page.get("Items", [])
+    while "NextToken" in page:
+        page = client.execute_statement(**request, NextToken=page["NextToken"])
+        items += page["Items"]
+    if "ORDER BY" not in request["Statement"]:
+        items.sort(key=lambda item: json.dumps(in_order(item), sort_keys=True, default=repr))
+    return {"Items": items}
+
+
 def outcome(client, operation, request):
     """What must be equal, and an error's text, which need not be."""
     try:
         answer, text = getattr(client, botocore.xform_name(operation))(**request), ""
+        if operation == "ExecuteStatement":
+            answer = whole(client, request, answer)
     except ClientError as error:
         failure, text = error.response, str(error)
         reasons = [
@@ -63,14 +85,20 @@ def outcome(client, operation, request):
         ]
         answer = {"Error": failure["Error"]["Code"], "Item": failure.get("Item"), "Reasons": reasons}
     answer.pop("ResponseMetadata", None)
+    for response in answer.get("Responses", []):
+        text += response.get("Error", {}).pop("Message", "")
     if operation == "Scan":
         answer.get("Items", []).sort(key=lambda item: (item["pk"]["S"], item["sk"]["N"]))
     return in_order(answer), text
 
 
+def contents(client, table):
+    return outcome(client, "Scan", {"TableName": table})[0]["Items"]
+
+
 def catch_up(dynoxide, ours, table):
     """Makes dynoxide's table like ours, and returns the items that only ours had and that only it had."""
-    mine, theirs = (outcome(client, "Scan", {"TableName": table})[0]["Items"] for client in (ours, dynoxide))
+    mine, theirs = contents(ours, table), contents(dynoxide, table)
     missing, extra = [i for i in mine if i not in theirs], [i for i in theirs if i not in mine]
     for item in extra:
         dynoxide.delete_item(TableName=table, Key={"pk": item["pk"], "sk": item["sk"]})
@@ -81,8 +109,9 @@ def catch_up(dynoxide, ours, table):
 
 @pytest.mark.once_per_host
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_dynoxide_gives_the_same_answers(server, dynoxide, name, seed):
-    clients, requests = [server.aws("dynamodb"), dynoxide], Requests(seed, name)
+@pytest.mark.parametrize("generator", [Requests, Statements])
+def test_dynoxide_gives_the_same_answers(server, dynoxide, name, generator, seed):
+    clients, requests = [server.aws("dynamodb"), dynoxide], generator(seed, name)
     indexes = {
         "GlobalSecondaryIndexes": [index("global", "g", "r")],
         "LocalSecondaryIndexes": [index("local", "pk", "r")],
@@ -94,14 +123,20 @@ def test_dynoxide_gives_the_same_answers(server, dynoxide, name, seed):
         operation, request = requests.next()
         (ours, our_text), (theirs, their_text) = (outcome(client, operation, request) for client in clients)
         successes += "Error" not in ours
-        is_read = operation in ("GetItem", "Query", "Scan")
+        is_read = operation in ("GetItem", "Query", "Scan") or request.get("Statement", "").startswith(
+            "SELECT"
+        )
         missing, extra = ([], []) if is_read else catch_up(dynoxide, clients[0], name)
-        if explain(request, ours, our_text, theirs):
+        if ours != theirs and removes_from_nothing(request, contents(clients[0], name), their_text):
+            known += 1
+            continue
+        if explain(request, ours, our_text, theirs) or explain_statement(request, our_text, their_text):
             known += 1
             continue
         if extra and all(item in keys_of_removals(request) for item in extra):
             known += 1
             theirs, extra = {k: v for k, v in theirs.items() if k != "Attributes"}, []
+        theirs = without_failed_deletes(request, ours, theirs)
         ours, theirs = (comparable(request, answer) for answer in (ours, theirs))
         context = f"request {step}: {operation} {request}\n{our_text}\n{their_text}"
         assert (ours, missing) == (theirs, extra), context

@@ -38,6 +38,7 @@ fn a_faulty_statement_is_refused_with_its_reason() {
         (select("pk = 'a"), "Statement wasn't well formed"),
         (select("pk = ‘a’"), "Statement wasn't well formed"),
         (select("(pk = 'a'"), "Expected RIGHT_PAREN"),
+        (select("active"), "must contain an expression that resolves to a boolean"),
         (select("value = 1"), "Unexpected keyword"),
         (select("m.inner = 1"), "Invalid path dot component"),
         (select("\"\" = 1"), "Path component cannot be an empty string"),

@@ -13,7 +13,7 @@ fn a_statement_leaves_the_same_items_and_records_as_its_operation() {
         json!({"pk": "d", "sk": -1, "g": "it's", "l": [null, {"t": false}], "ns": {"NS": ["1.5", "2"]}});
     for (text, operation, body) in [
         (
-            "INSERT INTO things VALUE {'pk': 'd', 'sk': -1, 'g': 'it''s', 'l': [NULL, {'t': false}], 'ns': <<2, 1.50>>}".into(),
+            "INSERT INTO things VALUE {'pk': 'd', 'sk': (-1), 'g': 'it''s', 'l': (NULL, {'t': false}), 'ns': <<2, 1.50>>}".into(),
             "PutItem",
             json!({ "Item": new }),
         ),

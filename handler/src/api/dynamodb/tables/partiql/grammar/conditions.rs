@@ -57,7 +57,7 @@ impl Logic for Parser<'_> {
         } else if self.peek(0).is("LIKE") {
             Err(unsupported("LIKE"))
         } else {
-            Err(ill_formed(&self.at(first, "Expected a comparison or a predicate")))
+            Err("WHERE clause must contain an expression that resolves to a boolean".into())
         };
         test.map(|test| negated_if(is_negated, test))
     }

@@ -52,13 +52,17 @@ impl Parser<'_> {
             |kind: &str| Err(self.at(token, &format!("Unsupported data type: {kind} under key {place}")));
         match token.text {
             "?" => unsupported("Parameter"),
-            "[" => {
+            "[" | "(" => {
                 let mut index = 0;
                 let element = |parser: &mut Self| {
                     index += 1;
                     parser.literal(&format!("{place}[{}]", index - 1), level + 1)
                 };
-                self.enclosed("]", element).map(Value::List)
+                // Round brackets make a list of several values, and only group a single one.
+                match self.enclosed(if token.is("[") { "]" } else { ")" }, element)? {
+                    mut one if one.len() == 1 && token.is("(") => Ok(one.remove(0)),
+                    elements => Ok(Value::List(elements)),
+                }
             }
             "{" => self
                 .members(|parser, name| parser.literal(&format!("{place}.{name}"), level + 1))
