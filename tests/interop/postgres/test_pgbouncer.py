@@ -69,10 +69,12 @@ def test_a_mode_that_shares_sessions_is_refused(pooled, mode):
 
 def test_under_spin_transaction_mode_fails_by_name_and_loses_nothing(launch, pooled, postgres):
     url = pooled("transaction")
-    node = launch("spin-postgres", database=url)
-    with Workload(node) as load:
+    direct = launch(database=postgres.url(url.rpartition("/")[2].partition("?")[0]))
+    load = Workload(direct)
+    load.server = launch("spin-postgres", database=url)
+    with load:
         wait_until(lambda: "`pool_mode` to `session`" in str(load.refusals), "a statement to go astray")
-    load.check(launch(database=postgres.url(url.rpartition("/")[2].partition("?")[0])))
+    load.check(direct)
 
 
 def test_a_wrong_password_is_named(pooled):
