@@ -20,6 +20,8 @@ class Traced:
         calls = "-etrace=fsync,fdatasync,pwrite64,writev"
         prefix = [program("strace"), "-f", "--seccomp-bpf", "-y", "-o", trace, calls]
         self.server, self.trace, self.seen = launch("spin", prefix=prefix, **settings), trace, 0
+        # A new database's format takes a few slices of the sweep, which would otherwise fall to later calls.
+        self.server.sweep()
         create_stream(self.server)
         append(self.server, "first").raise_for_status()
 
