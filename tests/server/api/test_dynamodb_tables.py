@@ -237,3 +237,23 @@ def test_the_calls_that_tools_make_on_connecting_are_answered(db, server):
     assert db.list_backups()["BackupSummaries"] == []
     with pytest.raises(db.exceptions.GlobalTableNotFoundException):
         db.describe_global_table(GlobalTableName="absent")
+
+
+def test_a_posted_init_file_seeds_a_table_and_a_reset_goes_back_to_it(start_server):
+    server = start_server(test_mode=True)
+    db, items = server.aws("dynamodb"), [{"id": {"N": str(number)}} for number in range(300)]
+    table = {
+        "TableName": "seeded",
+        "KeySchema": [{"AttributeName": "id", "KeyType": "HASH"}],
+        "AttributeDefinitions": [{"AttributeName": "id", "AttributeType": "N"}],
+        "BillingMode": "PAY_PER_REQUEST",
+        "Items": items,
+    }
+    for created in [1, 0]:
+        counts = server.http.post("/_tailrace/apply?initial", json={"tables": [table]}).json()
+        assert counts == {"created": created, "updated": 0, "unchanged": 1 - created}
+    db.put_item(TableName="seeded", Item=items[0] | {"changed": {"BOOL": True}})
+    db.put_item(TableName="seeded", Item={"id": {"N": "-1"}})
+
+    server.http.post("/_tailrace/reset").raise_for_status()
+    assert sorted(db.scan(TableName="seeded")["Items"], key=lambda item: int(item["id"]["N"])) == items
