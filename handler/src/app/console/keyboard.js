@@ -11,7 +11,7 @@ export function listenForShortcuts() {
     const owner = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
     if (!(owner instanceof HTMLElement)) return;
     event.preventDefault();
-    if (owner instanceof HTMLButtonElement) owner.click();
+    if (owner.matches("button, a")) owner.click();
     else owner.focus();
     if (owner instanceof HTMLInputElement) owner.select();
   });

@@ -1,80 +1,149 @@
-// The calls of the DynamoDB API that the console makes, signed with the token as the secret.
+// The calls on tables and items that the console makes.
 
-import { toHex, utf8 } from "../text/bytes.js";
-import { ApiError, send, token } from "./http.js";
-import { hmac, sha256 } from "./sha256.js";
+import { formatValue } from "../text/value.js";
+import { dynamodb } from "./aws.js";
+import { hasCode } from "./http.js";
 
-/** @import { Listing } from "./s2.js" */
+/** @import { Item, Value } from "../text/value.js" */
 /**
+ * @typedef {{ AttributeName: string, KeyType: string }[]} KeySchema
+ * @typedef {{ IndexName: string, KeySchema: KeySchema }} Index
  * @typedef {object} Table
- * @property {{ AttributeName: string, KeyType: string }[]} KeySchema
+ * @property {string} TableName
+ * @property {number} CreationDateTime
+ * @property {KeySchema} KeySchema
  * @property {{ AttributeName: string, AttributeType: string }[]} AttributeDefinitions
+ * @property {Index[]} [GlobalSecondaryIndexes]
+ * @property {Index[]} [LocalSecondaryIndexes]
  * @property {{ StreamEnabled: boolean, StreamViewType: string }} [StreamSpecification]
- * @property {string} [LatestStreamArn]
+ *
+ * @typedef {{ name: string, type: string, isSort: boolean }} KeyAttribute
+ * @typedef {{ ComparisonOperator: string, AttributeValueList: Value[] }} Condition
  */
 
-/** A signature must name the server's region, which no API tells, so the page carries it. */
-export const REGION = document.documentElement.dataset.region ?? "";
-/** It must also name the path as the server sees it, and a proxy may have taken a part off. */
-const PATH = `${document.documentElement.dataset.basePath}/`;
+export const PAGE_ITEMS = 50;
 
-/**
- * The headers of Signature Version 4 for `POST /`.
- * @param {string} target
- * @param {string} body
- */
-function sign(target, body) {
-  const digest = (/** @type {string} */ text) => toHex(sha256(utf8(text)));
-  const date = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
-  const scope = [date.slice(0, 8), REGION, "dynamodb", "aws4_request"];
-  const names = "host;x-amz-date;x-amz-target";
-  const headers = `host:${location.host}\nx-amz-date:${date}\nx-amz-target:${target}\n`;
-  const request = ["POST", PATH, "", headers, names, digest(body)].join("\n");
-  const summary = ["AWS4-HMAC-SHA256", date, scope.join("/"), digest(request)].join("\n");
-  const signature = toHex([...scope, summary].reduce(hmac, utf8(`AWS4${token.get() ?? "any"}`)));
-  const credential = ["tailrace", ...scope].join("/");
-  return {
-    authorization: `AWS4-HMAC-SHA256 Credential=${credential}, SignedHeaders=${names}, Signature=${signature}`,
-    "x-amz-date": date,
-    "x-amz-target": target,
-  };
-}
-
-/** @type {(target: string, input: object, signal: AbortSignal) => Promise<any>} */
-async function call(target, input, signal) {
-  const text = JSON.stringify(input);
-  const headers = { "content-type": "application/x-amz-json-1.0", ...sign(target, text) };
-  const { status, body } = await send("/", { method: "POST", headers, body: text, signal });
-  if (status === 200) return body;
-  const code = body.__type?.split("#").pop() ?? body.code;
-  if (code === "InvalidSignatureException" && !token.get()) dispatchEvent(new Event("token-needed"));
-  throw new ApiError(code, body.message ?? code);
-}
-
-/**
- * ListTables takes no prefix, so this starts just before the prefix and stops once it is past it.
- * @param {{ prefix: string, start_after: string, limit: number }} query
- * @param {AbortSignal} signal
- * @returns {Promise<Listing>}
- */
-export async function listTables({ prefix, start_after, limit }, signal) {
-  /** @type {string[]} */
-  const names = [];
-  let after = start_after || prefix.slice(0, -1).match(/^[\w.-]{3,255}$/)?.[0];
-  do {
+/** @param {AbortSignal} signal */
+export async function* tableNames(signal) {
+  for (let after; ;) {
     /** @type {{ TableNames: string[], LastEvaluatedTableName?: string }} */
-    const page = await call("DynamoDB_20120810.ListTables", { ExclusiveStartTableName: after }, signal);
-    names.push(...page.TableNames.filter((name) => name.startsWith(prefix)));
-    after = page.LastEvaluatedTableName;
-  } while (after && names.length <= limit && (after < prefix || after.startsWith(prefix)));
-  return { names: names.slice(0, limit), more: names.length > limit };
+    const page = await dynamodb("ListTables", { ExclusiveStartTableName: after }, signal);
+    yield* page.TableNames;
+    if (!(after = page.LastEvaluatedTableName)) return;
+  }
 }
 
 /** @type {(name: string, signal: AbortSignal) => Promise<Table>} */
-export const describeTable = async (name, signal) =>
-  (await call("DynamoDB_20120810.DescribeTable", { TableName: name }, signal)).Table;
+export const describeTable = async (TableName, signal) =>
+  (await dynamodb("DescribeTable", { TableName }, signal)).Table;
 
-/** @type {(arn: string, signal: AbortSignal) => Promise<number>} */
-export const countShards = async (arn, signal) =>
-  (await call("DynamoDBStreams_20120810.DescribeStream", { StreamArn: arn }, signal)).StreamDescription.Shards
-    .length;
+export const indexesOf = (/** @type {Table} */ table) => [
+  ...(table.GlobalSecondaryIndexes ?? []),
+  ...(table.LocalSecondaryIndexes ?? []),
+];
+
+/** @type {(table: Table, index?: Index) => KeyAttribute[]} */
+export const keyAttributes = (table, index) =>
+  (index ?? table).KeySchema.map(({ AttributeName: name, KeyType }) => ({
+    name,
+    type: table.AttributeDefinitions.find((each) => each.AttributeName === name)?.AttributeType ?? "S",
+    isSort: KeyType === "RANGE",
+  }));
+
+/** @type {(table: Table, item: Item) => Item} */
+export const keyOf = (table, item) =>
+  Object.fromEntries(table.KeySchema.map(({ AttributeName }) => [AttributeName, item[AttributeName]]));
+
+const streamOf = (/** @type {string | undefined} */ viewType) =>
+  viewType ? { StreamEnabled: true, StreamViewType: viewType } : { StreamEnabled: false };
+
+/** @type {(name: string, key: KeyAttribute[], viewType?: string) => Promise<unknown>} */
+export const createTable = (TableName, key, viewType) =>
+  dynamodb("CreateTable", {
+    TableName,
+    KeySchema: key.map(({ name, isSort }) => ({ AttributeName: name, KeyType: isSort ? "RANGE" : "HASH" })),
+    AttributeDefinitions: key.map(({ name, type }) => ({ AttributeName: name, AttributeType: type })),
+    BillingMode: "PAY_PER_REQUEST",
+    StreamSpecification: viewType ? streamOf(viewType) : undefined,
+  });
+
+export const deleteTable = (/** @type {string} */ TableName) => dynamodb("DeleteTable", { TableName });
+
+/**
+ * Without a view type, this turns the stream off.
+ * @type {(name: string, viewType?: string) => Promise<unknown>}
+ */
+export const setStream = (TableName, viewType) =>
+  dynamodb("UpdateTable", { TableName, StreamSpecification: streamOf(viewType) });
+
+/**
+ * A query if there are conditions, and else a scan.
+ * @param {Table} table
+ * @param {{ index?: Index, conditions: [string, Condition][], isDescending: boolean, after?: Item }} wanted
+ * @param {AbortSignal} signal
+ * @returns {Promise<{ Items: Item[], LastEvaluatedKey?: Item }>}
+ */
+export function readItems({ TableName }, { index, conditions, isDescending, after }, signal) {
+  const page = { TableName, IndexName: index?.IndexName, Limit: PAGE_ITEMS, ExclusiveStartKey: after };
+  if (conditions.length === 0) return dynamodb("Scan", page, signal);
+  const query = { KeyConditions: Object.fromEntries(conditions), ScanIndexForward: !isDescending };
+  return dynamodb("Query", { ...page, ...query }, signal);
+}
+
+/** @type {(table: Table, key: Item, signal: AbortSignal) => Promise<Item | undefined>} */
+export const getItem = async ({ TableName }, Key, signal) =>
+  (await dynamodb("GetItem", { TableName, Key, ConsistentRead: true }, signal)).Item;
+
+/** @type {(message: string) => (error: unknown) => never} */
+const ifConditionFails = (message) => (error) => {
+  throw hasCode(error, "ConditionalCheckFailedException") ? new Error(message) : error;
+};
+
+/** @type {(table: Table, item: Item) => Promise<unknown>} */
+export function addItem({ TableName, KeySchema }, Item) {
+  const Expected = { [KeySchema[0].AttributeName]: { Exists: false } };
+  const taken = ifConditionFails("An item with this key exists already");
+  return dynamodb("PutItem", { TableName, Item, Expected }).catch(taken);
+}
+
+/**
+ * Writes only the attributes that were edited, and only if nobody else has changed those meanwhile.
+ * Unlike expressions, these parameters take any number of attributes with any names.
+ * @type {(table: Table, before: Item, after: Item) => Promise<unknown>}
+ */
+export async function editItem(table, before, after) {
+  const Key = keyOf(table, before);
+  const [old, current] = [before, after].map((item) => new Map(Object.entries(item)));
+  const text = (/** @type {Value | undefined} */ value) => value && formatValue(value);
+  const edited = [...new Set([...old.keys(), ...current.keys()])].filter(
+    (name) => text(old.get(name)) !== text(current.get(name)),
+  );
+  if (edited.some((name) => Object.hasOwn(Key, name))) {
+    throw new Error("An item's key cannot be changed. Add a new item instead");
+  }
+  if (edited.length === 0) return;
+  /** @type {(names: string[], item: Map<string, Value>, absent: object) => object} */
+  const each = (names, item, absent) =>
+    Object.fromEntries(names.map((name) => [name, item.has(name) ? { Value: item.get(name) } : absent]));
+  return dynamodb("UpdateItem", {
+    TableName: table.TableName,
+    Key,
+    AttributeUpdates: each(edited, current, { Action: "DELETE" }),
+    Expected: each([...Object.keys(Key), ...edited], old, { Exists: false }),
+  }).catch(ifConditionFails("The item was changed or deleted since you opened it, so this was not saved"));
+}
+
+/** @type {(table: Table, key: Item) => Promise<unknown>} */
+export const deleteItem = ({ TableName }, Key) => dynamodb("DeleteItem", { TableName, Key });
+
+/**
+ * @param {string} Statement
+ * @param {{ NextToken?: string, signal: AbortSignal }} [read] Absent for a write.
+ * @returns {Promise<{ Items?: Item[], NextToken?: string }>}
+ */
+export const execute = (Statement, read) =>
+  dynamodb(
+    "ExecuteStatement",
+    { Statement, NextToken: read?.NextToken, Limit: read && PAGE_ITEMS },
+    read?.signal,
+  );

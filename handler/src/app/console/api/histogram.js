@@ -1,7 +1,9 @@
 // Counts records over time without reading them. Sequence numbers have no gaps, so the count between two
 // times is the difference between the numbers that two seeks land on.
 
-/** @import { Position, Stream } from "./s2.js" */
+import { sum } from "../text/units.js";
+
+/** @import { Timeline } from "./timeline.js" */
 /** @typedef {{ start: bigint, width: bigint, counts: number[] }} Histogram */
 
 const MAX_BUCKETS = 60n;
@@ -23,34 +25,36 @@ function bucketWidth(/** @type {bigint} */ span) {
 
 export class Counter {
   /** What earlier seeks found. Appends cannot change it, so a redraw costs a seek or two. */
-  #seeks = /** @type {Map<bigint, number>} */ (new Map());
+  #seeks = /** @type {Map<string, number>} */ (new Map());
 
-  /** @param {Stream} stream */
-  constructor(stream) {
-    this.stream = stream;
+  /** @param {Timeline} timeline */
+  constructor(timeline) {
+    this.timeline = timeline;
   }
 
   /**
    * @param {{ from: bigint, to: bigint }} range Inclusive.
-   * @param {Position} oldest
-   * @param {Position} tail
    * @returns {Promise<Histogram>}
    */
-  async count({ from, to }, oldest, tail) {
-    if (this.#seeks.size > MAX_REMEMBERED_SEEKS) this.#seeks.clear();
+  async count({ from, to }) {
+    const { logs, extents } = this.timeline;
+    if (this.#seeks.size > MAX_REMEMBERED_SEEKS * logs.length) this.#seeks.clear();
     const width = bucketWidth(to - from);
     const start = from - (from % width);
     const counts = Array.from({ length: Number((to - start) / width) + 1 }, () => 0);
 
-    const edge = async (/** @type {number} */ index) => {
-      const time = start + BigInt(index) * width;
+    /** @type {(log: number, time: bigint) => Promise<number>} */
+    const seek = async (log, time) => {
+      const { oldest, tail } = extents[log];
+      if (!oldest || time > tail.time) return tail.seq;
       if (time <= oldest.time) return oldest.seq;
-      if (time > tail.time) return tail.seq;
-      let seq = this.#seeks.get(time);
-      seq ??= (await this.stream.read({ timestamp: time, count: 1 }))[0]?.seq ?? tail.seq;
-      this.#seeks.set(time, seq);
+      let seq = this.#seeks.get(`${log} ${time}`);
+      seq ??= (await logs[log].read({ timestamp: time, count: 1 }))[0]?.seq ?? tail.seq;
+      this.#seeks.set(`${log} ${time}`, seq);
       return Math.min(Math.max(seq, oldest.seq), tail.seq);
     };
+    const edge = async (/** @type {number} */ index) =>
+      sum(await Promise.all(logs.map((_, log) => seek(log, start + BigInt(index) * width))));
     /**
      * Halves the range, so that a stretch without records costs no seeks.
      * @type {(low: number, lowSeq: number, high: number, highSeq: number) => Promise<void>}

@@ -1,13 +1,16 @@
 // The calls of the S2 API that the console makes.
 
-import { fromBase64, toBase64 } from "../text/bytes.js";
-import { ApiError, hasCode, send, token } from "./http.js";
+import { fromBase64, toBase64, utf8 } from "../text/bytes.js";
+import { call } from "./bearer.js";
+import { ApiError, hasCode, ignoring } from "./http.js";
 
 /**
  * @typedef {{ seq: number, time: bigint }} Position
  * @typedef {[name: Uint8Array, value: Uint8Array]} Header
  * @typedef {Position & { headers: Header[], body: Uint8Array<ArrayBuffer> }} LogRecord
- * @typedef {{ names: string[], more: boolean }} Listing
+ * @typedef {{ headers: Header[], body: Uint8Array, time?: bigint }} NewRecord
+ * @typedef {{ oldest?: Position, tail: Position }} Extent
+ * @typedef {{ name: string, tail: Position, bytes: number }} Summary
  * @typedef {{ seq_num?: number, timestamp?: bigint, count: number, wait?: number }} ReadQuery
  * @typedef {{ age?: number, infinite?: {} }} Retention
  * @typedef {object} StreamConfig
@@ -25,68 +28,80 @@ import { ApiError, hasCode, send, token } from "./http.js";
 /** The read-only basin whose streams are the changes of tables. */
 export const CHANGES_BASIN = "dynamodb-streams";
 
-/** Timestamps reach 2^64, where a double loses digits. Quotes inside JSON strings are escaped, so none match. */
-const parseExactly = (/** @type {string} */ text) =>
-  JSON.parse(text.replace(/([{,]\s*"timestamp":\s*)(\d+)/g, '$1"$2"'));
+/** The codes that say that a stream is gone, or going. */
+export const GONE = [
+  "stream_not_found",
+  "stream_deletion_pending",
+  "basin_not_found",
+  "basin_deletion_pending",
+];
+
+const unlessDenied = ignoring("permission_denied");
 
 /**
+ * The entries of a list, but for those that are being deleted.
  * @param {string} path
- * @param {{ basin?: string, key?: string, query?: object, json?: object, signal?: AbortSignal }} options
+ * @param {{ basin?: string, prefix?: string, limit?: number, signal: AbortSignal }} options
+ * @returns {AsyncGenerator<any>}
  */
-async function call(path, { basin, key, query = {}, json, signal }) {
-  const headers = new Headers({ "s2-format": "base64" });
-  if (token.get()) headers.set("authorization", `Bearer ${token.get()}`);
-  // A valid basin name is unchanged by the encoding, and the server gets to refuse any other.
-  if (basin) headers.set("s2-basin", encodeURIComponent(basin));
-  if (key) headers.set("s2-encryption-key", key);
-  if (json) headers.set("content-type", "application/json");
-  const search = new URLSearchParams(Object.entries(query).map(([name, value]) => [name, String(value)]));
-  const init = { method: json ? "POST" : "GET", headers, body: json && JSON.stringify(json), signal };
-  const { status, body } = await send(`/v1${path}?${search}`, init, parseExactly);
-  // 416 is how a read says that it started at the tail.
-  if (status < 300 || status === 416) return body;
-  if (status === 401) dispatchEvent(new Event("token-needed"));
-  throw new ApiError(body.code, body.message ?? JSON.stringify(body));
+async function* entries(path, { basin, prefix = "", limit = 1000, signal }) {
+  for (let start_after = ""; ;) {
+    const page = await call(path, { basin, query: { prefix, start_after, limit }, signal });
+    /** @type {{ name: string, deleted_at?: string }[]} */
+    const listed = page.streams ?? page.basins;
+    yield* listed.filter((entry) => !entry.deleted_at);
+    if (!page.has_more || listed.length === 0) return;
+    start_after = listed[listed.length - 1].name;
+  }
 }
 
 /**
- * Lists the streams of a basin, or else the basins.
- * @param {string | undefined} basin
- * @param {{ prefix: string, start_after: string, limit: number }} query
- * @param {AbortSignal} [signal]
- * @returns {Promise<Listing>}
+ * The names of a basin's streams, or else of the basins.
+ * @param {Parameters<typeof entries>[1]} options
+ * @returns {AsyncGenerator<string>}
  */
-export async function list(basin, query, signal) {
-  const body = await call(basin ? "/streams" : "/basins", { basin, query, signal });
-  /** @type {{ name: string }[]} */
-  const entries = body.streams ?? body.basins;
-  return { names: entries.map((entry) => entry.name), more: body.has_more };
+export async function* names(options) {
+  for await (const { name } of entries(options.basin ? "/v1/streams" : "/v1/basins", options)) yield name;
 }
 
-/** A token may be allowed records and not settings. */
-function unlessDenied(/** @type {unknown} */ error) {
-  if (!hasCode(error, "permission_denied")) throw error;
-  return undefined;
+/** @type {(basin: string, signal: AbortSignal) => AsyncGenerator<Summary>} */
+export async function* summaries(basin, signal) {
+  for await (const { name, tail, stored_bytes } of entries("/_tailrace/streams", { basin, signal })) {
+    yield { name, tail: position(tail), bytes: stored_bytes };
+  }
 }
 
-/** @type {(basin: string, signal: AbortSignal) => Promise<BasinConfig | undefined>} */
-export const basinConfig = (basin, signal) =>
-  call(`/basins/${encodeURIComponent(basin)}`, { signal }).catch(unlessDenied);
+const basinPath = (/** @type {string} */ basin) => `/v1/basins/${encodeURIComponent(basin)}`;
+
+/**
+ * Nothing if the token may not see it.
+ * @type {(basin: string, signal: AbortSignal) => Promise<BasinConfig | undefined>}
+ */
+export const basinConfig = (basin, signal) => call(basinPath(basin), { signal }).catch(unlessDenied);
 
 /** @type {(basin: string, config: BasinConfig) => Promise<unknown>} */
-export const createBasin = (basin, config) => call("/basins", { json: { basin, config } });
+export const createBasin = (basin, config) => call("/v1/basins", { json: { basin, config } });
 
 /** @type {(basin: string, stream: string, config: StreamConfig) => Promise<unknown>} */
-export const createStream = (basin, stream, config) => call("/streams", { basin, json: { stream, config } });
+export const createStream = (basin, stream, config) =>
+  call("/v1/streams", { basin, json: { stream, config } });
 
 /** @type {(wire: { seq_num: number, timestamp: string }) => Position} */
 const position = (wire) => ({ seq: wire.seq_num, time: BigInt(wire.timestamp) });
+
+export const recreated = () => new ApiError("recreated", "This stream was deleted and created again");
 
 /** One stream. Its calls end when `signal` aborts. */
 export class Stream {
   /** For an encrypted stream, in base64. It is never stored. */
   key = "";
+  /** Hears of the settings each time that they are read. */
+  onConfig = (/** @type {StreamConfig} */ _) => {};
+
   #maySeeConfig = true;
+  #mayList = true;
+  #createdAt = /** @type {string | undefined} */ (undefined);
+  #measuredTail = /** @type {Position | undefined} */ (undefined);
 
   /**
    * @param {string} basin
@@ -97,10 +112,10 @@ export class Stream {
     this.basin = basin;
     this.name = name;
     this.signal = signal;
-    this.path = `/streams/${encodeURIComponent(name)}`;
+    this.path = `/v1/streams/${encodeURIComponent(name)}`;
   }
 
-  /** @type {(route: string, options?: { query?: object, json?: object }) => Promise<any>} */
+  /** @type {(route: string, options?: import("./bearer.js").Options) => Promise<any>} */
   #call = (route, options) =>
     call(this.path + route, { basin: this.basin, key: this.key, signal: this.signal, ...options });
 
@@ -111,7 +126,22 @@ export class Stream {
   async config() {
     const config = this.#maySeeConfig ? await this.#call("").catch(unlessDenied) : undefined;
     this.#maySeeConfig = config !== undefined;
+    if (config) this.onConfig(config);
     return config;
+  }
+
+  /** Whether the stream is known to be there. It asks in no way that could create it. */
+  async exists() {
+    return Boolean(await this.config().catch(ignoring(...GONE)));
+  }
+
+  /** @param {StreamConfig} patch */
+  async reconfigure(patch) {
+    this.onConfig(await this.#call("", { method: "PATCH", json: patch }));
+  }
+
+  async delete() {
+    await this.#call("", { method: "DELETE", signal: undefined });
   }
 
   /** A read at the tail reports it, and needs no permission but `read`. */
@@ -119,6 +149,46 @@ export class Stream {
     const { tail } = await this.#call("/records", { query: { seq_num: Number.MAX_SAFE_INTEGER } });
     return position(tail);
   }
+
+  /**
+   * Throws if the name now stands for another stream than it did at the last call.
+   * @returns {Promise<Extent>}
+   */
+  async measure() {
+    // These come first, since in some basins a read would bring a deleted stream back.
+    await Promise.all([this.config(), this.#checkCreationTime()]);
+    const [tail, [oldest]] = await Promise.all([this.tail(), this.read({ seq_num: 0, count: 1 })]);
+    if (this.#measuredTail && !(await this.#follows(this.#measuredTail, tail))) throw recreated();
+    this.#measuredTail = tail;
+    // A record may have arrived between the two calls. The next measurement counts it.
+    return {
+      oldest: oldest && oldest.seq < tail.seq ? { seq: oldest.seq, time: oldest.time } : undefined,
+      tail,
+    };
+  }
+
+  async #checkCreationTime() {
+    if (!this.#mayList) return;
+    const { basin, name, signal } = this;
+    const page = await call("/v1/streams", { basin, query: { prefix: name, limit: 1 }, signal }).catch(
+      unlessDenied,
+    );
+    this.#mayList = page !== undefined;
+    if (page?.streams[0]?.name !== name) return;
+    this.#createdAt ??= page.streams[0].created_at;
+    if (this.#createdAt !== page.streams[0].created_at) throw recreated();
+  }
+
+  /**
+   * Whether one stream can have had both tails. A token that may not list has only the records to go by.
+   * @type {(earlier: Position, later: Position) => Promise<boolean>}
+   */
+  #follows = async (earlier, later) => {
+    if (later.seq <= earlier.seq) return later.seq === earlier.seq && later.time === earlier.time;
+    if (this.#mayList || earlier.seq === 0) return true;
+    const [witness] = await this.read({ seq_num: earlier.seq - 1, count: 1 });
+    return witness?.seq !== earlier.seq - 1 || witness.time === earlier.time;
+  };
 
   /**
    * @param {ReadQuery} query
@@ -134,13 +204,29 @@ export class Stream {
     }));
   }
 
-  /** @param {{ headers: Header[], body: Uint8Array, time?: bigint }} record */
-  async append({ headers, body, time }) {
+  /**
+   * @param {NewRecord} record
+   * @param {number} [seq] The number that it must get. The result is false if it would have got another.
+   */
+  async append({ headers, body, time }, seq) {
     const record = {
       timestamp: time === undefined ? undefined : Number(time),
       headers: headers.map((header) => header.map(toBase64)),
       body: toBase64(body),
     };
-    await this.#call("/records", { json: { records: [record] } });
+    try {
+      await this.#call("/records", { json: { records: [record], match_seq_num: seq } });
+      return true;
+    } catch (error) {
+      if (!hasCode(error, "seq_num_mismatch")) throw error;
+      return false;
+    }
+  }
+
+  /** Drops the records below a number. */
+  async trim(/** @type {number} */ seq) {
+    const body = new Uint8Array(8);
+    new DataView(body.buffer).setBigUint64(0, BigInt(seq));
+    await this.append({ headers: [[utf8(""), utf8("trim")]], body });
   }
 }

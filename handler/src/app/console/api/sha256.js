@@ -16,7 +16,8 @@ const rotate = (word, bits) => (word >>> bits) | (word << (32 - bits));
 /** @param {Uint8Array | number[]} message */
 export function sha256(message) {
   const padded = new Uint8Array(Math.ceil((message.length + 9) / BLOCK_BYTES) * BLOCK_BYTES);
-  padded.set([...message, 0x80]);
+  padded.set(message);
+  padded[message.length] = 0x80;
   const view = new DataView(padded.buffer);
   view.setBigUint64(padded.length - 8, BigInt(message.length * 8));
 

@@ -1,12 +1,15 @@
 // The shell commands that do what the console is showing. They name the token by a variable, never by value.
 
-import { REGION } from "../api/dynamodb.js";
+import { REGION } from "../api/aws.js";
 import { SERVER, token } from "../api/http.js";
 import { CHANGES_BASIN } from "../api/s2.js";
-import { utf8, toHex } from "./bytes.js";
+import { LOG_DIGITS, RECORD_DIGITS, logsOf, sequenceNumber } from "../api/shards.js";
+import { toHex, utf8 } from "./bytes.js";
 import { isoTime } from "./time.js";
 
 /** @import { Stream } from "../api/s2.js" */
+/** @import { Shard } from "../api/shards.js" */
+/** @import { Start } from "../api/timeline.js" */
 /** @typedef {{ title: string, text: string }} Command */
 
 const quote = (/** @type {string} */ word) =>
@@ -17,49 +20,70 @@ const continued = (/** @type {(string | false)[]} */ ...lines) => lines.filter(B
 /** @type {(stream: Stream, flags: string, query: string, ...more: string[]) => string} */
 const curl = (stream, flags, query, ...more) =>
   continued(
-    `curl ${flags} ${quote(`${SERVER}/v1${stream.path}/records${query}`)}`,
+    `curl ${flags} ${quote(`${SERVER}${stream.path}/records${query}`)}`,
     `-H ${quote(`s2-basin: ${stream.basin}`)}`,
     !!token.get() && '-H "authorization: Bearer $TAILRACE_TOKEN"',
     !!stream.key && '-H "s2-encryption-key: $ENCRYPTION_KEY"',
     ...more,
   );
 
-const awsEnvironment = () =>
-  `export AWS_ENDPOINT_URL=${quote(SERVER)} AWS_DEFAULT_REGION=${quote(REGION)}\n` +
-  `export AWS_ACCESS_KEY_ID=tailrace AWS_SECRET_ACCESS_KEY=${token.get() ? '"$TAILRACE_ROOT_TOKEN"' : "any"}`;
+/** @type {(title: string, ...lines: string[]) => Command} */
+const withAws = (title, ...lines) => ({
+  title,
+  text: [
+    `export AWS_ENDPOINT_URL=${quote(SERVER)} AWS_DEFAULT_REGION=${quote(REGION)}`,
+    `export AWS_ACCESS_KEY_ID=tailrace AWS_SECRET_ACCESS_KEY=${token.get() ? '"$TAILRACE_ROOT_TOKEN"' : "any"}`,
+    ...lines,
+  ].join("\n"),
+});
 
-/** Where the DynamoDB Streams API offers a stream, if it does. */
-function asShard(/** @type {Stream} */ { basin, name, key }) {
-  if (basin === CHANGES_BASIN) {
-    const [table, shard = "0"] = name.split("/");
-    return { table, shard: Number(shard) };
-  }
+/** @type {(variable: string, query: string, ...lines: string[]) => string} */
+const capture = (variable, query, ...lines) =>
+  `${variable}=$(aws dynamodbstreams ${continued(...lines, `--query ${quote(query)} --output text`)})`;
+
+/** Reads `$shard` of `$arn`, from an iterator of this type. */
+const getRecords = (/** @type {string} */ type) => [
+  capture(
+    "iterator",
+    "ShardIterator",
+    'get-shard-iterator --stream-arn "$arn" --shard-id "$shard"',
+    `--shard-iterator-type ${type}`,
+  ),
+  'aws dynamodbstreams get-records --shard-iterator "$iterator" --limit 100',
+];
+
+/** `AT_TIMESTAMP` does not take zero. */
+const atTime = (/** @type {bigint} */ time) =>
+  time === 0n ? "TRIM_HORIZON" : `AT_TIMESTAMP --timestamp ${isoTime(time)}`;
+
+/** @type {(number: string) => string} */
+const atNumber = (number) => `AT_SEQUENCE_NUMBER --sequence-number ${number}`;
+
+/** The name under which the DynamoDB Streams API offers an S2 stream, if it does. */
+function tableName(/** @type {Stream} */ { basin, name, key }) {
   const escape = (/** @type {string} */ character) =>
     character === "/" ? "." : `_${toHex(utf8(character), "_").toUpperCase()}`;
   const table = `s2.${basin}.${name.replace(/[^A-Za-z0-9-]/gu, escape)}`;
-  return key || table.length > 255 ? undefined : { table, shard: 0 };
+  return basin === CHANGES_BASIN || key || table.length > 255 ? undefined : table;
 }
 
-/** @type {(source: { table: string, shard: number }, time: bigint) => string} */
-function getRecords({ table, shard }, time) {
-  // `AT_TIMESTAMP` takes neither zero nor the future.
-  const from =
-    time === 0n ? "TRIM_HORIZON" : time > Date.now() ? "LATEST" : `AT_TIMESTAMP --timestamp ${isoTime(time)}`;
-  /** @type {(variable: string, query: string, ...lines: string[]) => string} */
-  const capture = (variable, query, ...lines) =>
-    `${variable}=$(aws dynamodbstreams ${continued(...lines, `--query ${quote(query)} --output text`)})`;
-  return [
-    awsEnvironment(),
+/** @type {(table: string, start: Start) => Command} */
+function readAsTable(table, { time, cursor }) {
+  const describe = 'describe-stream --stream-arn "$arn"';
+  const shard = "StreamDescription.Shards[0]";
+  return withAws(
+    "Read with the AWS CLI",
     capture("arn", "Streams[0].StreamArn", `list-streams --table-name ${quote(table)}`),
-    capture("shard", `StreamDescription.Shards[${shard}].ShardId`, 'describe-stream --stream-arn "$arn"'),
-    capture(
-      "iterator",
-      "ShardIterator",
-      'get-shard-iterator --stream-arn "$arn" --shard-id "$shard"',
-      `--shard-iterator-type ${from}`,
-    ),
-    'aws dynamodbstreams get-records --shard-iterator "$iterator" --limit 100',
-  ].join("\n");
+    capture("shard", `${shard}.ShardId`, describe),
+    ...(cursor
+      ? [
+          capture("first", `${shard}.SequenceNumberRange.StartingSequenceNumber`, describe),
+          ...getRecords(
+            atNumber(`"$(printf %.${LOG_DIGITS}s%0${RECORD_DIGITS}d "$first" ${cursor[0] + 1})"`),
+          ),
+        ]
+      : getRecords(atTime(time))),
+  );
 }
 
 /** @returns {Command} */
@@ -68,40 +92,59 @@ export function appendCommand(/** @type {Stream} */ stream) {
   return { title: "Append with curl", text: curl(stream, "-s", "", ...json) };
 }
 
-/**
- * @param {Stream} stream
- * @param {{ seq?: number, time: bigint }} from The DynamoDB API is always given the time.
- * @returns {Command[]}
- */
-export function readCommands(stream, from) {
-  const start = from.seq === undefined ? `timestamp=${from.time}` : `seq_num=${from.seq}`;
-  const shard = asShard(stream);
+/** @type {(stream: Stream, start: Start) => Command[]} */
+export function readCommands(stream, start) {
+  const from = start.cursor ? `seq_num=${start.cursor[0]}` : `timestamp=${start.time}`;
+  const table = tableName(stream);
   return [
-    { title: "Read with curl", text: curl(stream, "-s", `?${start}&count=100`) },
+    { title: "Read with curl", text: curl(stream, "-s", `?${from}&count=100`) },
     {
       title: "Follow with curl",
-      text: curl(stream, "-sN", `?${start}&clamp=true`, "-H 'accept: text/event-stream'"),
+      text: curl(stream, "-sN", `?${from}&clamp=true`, "-H 'accept: text/event-stream'"),
     },
-    ...(shard ? [{ title: "Read with the AWS CLI", text: getRecords(shard, from.time) }] : []),
+    ...(table ? [readAsTable(table, start)] : []),
   ];
 }
 
-const WITH_STREAM = "--stream-specification StreamEnabled=true,StreamViewType=NEW_AND_OLD_IMAGES";
-
-/** @returns {Command} */
-export function createTableCommand() {
-  const create = continued(
-    "aws dynamodb create-table --table-name orders --billing-mode PAY_PER_REQUEST",
-    "--attribute-definitions AttributeName=id,AttributeType=S",
-    "--key-schema AttributeName=id,KeyType=HASH",
-    WITH_STREAM,
+/**
+ * Reads each shard that may have changes from a place on, parents first.
+ * @type {(arn: string, shards: Shard[], start: Start) => Command}
+ */
+export function readShardsCommand(arn, shards, { time, cursor }) {
+  const logs = logsOf(shards);
+  const starts = shards.flatMap(({ id, log, start, end = Infinity }) => {
+    const seq = Math.max(start, cursor?.[logs.indexOf(log)] ?? 0);
+    return seq >= end ? [] : cursor ? `${id}:${sequenceNumber(log, seq)}` : id;
+  });
+  const body = cursor
+    ? ["shard=${start%:*}", ...getRecords(atNumber('"${start#*:}"'))]
+    : getRecords(atTime(time));
+  return withAws(
+    "Read with the AWS CLI",
+    `arn=${quote(arn)}`,
+    `${continued(`for ${cursor ? "start" : "shard"} in`, ...starts)}; do`,
+    body.join("\n").replace(/^/gm, "  "),
+    "done",
   );
-  const put = `aws dynamodb put-item --table-name orders --item '{"id":{"S":"first"}}'`;
-  return { title: "Create a table with the AWS CLI", text: [awsEnvironment(), create, put].join("\n") };
 }
 
-/** @returns {Command} */
-export function enableStreamCommand(/** @type {string} */ table) {
-  const update = continued(`aws dynamodb update-table --table-name ${quote(table)}`, WITH_STREAM);
-  return { title: "Turn it on with the AWS CLI", text: `${awsEnvironment()}\n${update}` };
-}
+export const createTableCommand = () =>
+  withAws(
+    "Or with the AWS CLI",
+    continued(
+      "aws dynamodb create-table --table-name orders --billing-mode PAY_PER_REQUEST",
+      "--attribute-definitions AttributeName=id,AttributeType=S",
+      "--key-schema AttributeName=id,KeyType=HASH",
+      "--stream-specification StreamEnabled=true,StreamViewType=NEW_AND_OLD_IMAGES",
+    ),
+  );
+
+export const createMappingCommand = () =>
+  withAws(
+    "Create a mapping with the AWS CLI",
+    capture("arn", "Streams[0].StreamArn", "list-streams --table-name orders"),
+    continued(
+      "aws lambda create-event-source-mapping --function-name on-order",
+      '--event-source-arn "$arn" --starting-position TRIM_HORIZON',
+    ),
+  );

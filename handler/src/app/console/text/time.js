@@ -4,6 +4,8 @@ import { parseDuration } from "./units.js";
 
 const END_OF_YEAR_9999 = 253_402_300_799_999n;
 const MAX_TIMESTAMP = 2n ** 64n - 1n;
+/** As milliseconds this is in 1973, and as seconds in the year 5138. */
+const SECONDS_BELOW = 10n ** 11n;
 const DATE_AND_TIME =
   /^(?:(\d{4}-\d\d-\d\d)[T ]*)?(?:(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)?)? *(?:Z|UTC|([+-]\d\d):?(\d\d))?$/i;
 
@@ -17,15 +19,40 @@ export function formatTime(/** @type {bigint} */ time, stepMs = 1n) {
   return isoTime(time)?.replace("T", " ").slice(0, length) ?? String(time);
 }
 
+/** A time that the server gave in RFC 3339, or in milliseconds, to the second. */
+export const formatDate = (/** @type {string | number} */ date) =>
+  formatTime(BigInt(new Date(date).getTime()), 1000n);
+
 /**
- * Reads a date, a time of day, both, `15m ago`, or a timestamp in milliseconds.
+ * Whether a bare number is seconds since 1970. It is not in a stream whose own timestamps are that small.
+ * @type {(text: string, near: bigint) => boolean}
+ */
+export const isEpochSeconds = (text, near) => /^\d{9,11}(\.\d+)?$/.test(text.trim()) && near >= SECONDS_BELOW;
+
+/**
+ * As `parseTime`. If the times in view span several days, a time of day gets the date that is closest to them.
+ * @type {(text: string, first: bigint, last: bigint) => bigint | undefined}
+ */
+export function parseTimeInView(text, first, last) {
+  const [early, late] = [parseTime(text, first), parseTime(text, last)];
+  if (early === undefined || late === undefined) return late ?? early;
+  return late > last && first - early < late - last ? early : late;
+}
+
+/**
+ * Reads a date, a time of day, both, `15m ago`, or a timestamp in milliseconds or seconds.
  * @param {string} text
  * @param {bigint} near Gives a time of day its date.
  * @returns {bigint | undefined}
  */
 export function parseTime(text, near) {
   text = text.trim();
-  if (/^\d+$/.test(text)) return BigInt(text) <= MAX_TIMESTAMP ? BigInt(text) : undefined;
+  if (isEpochSeconds(text, near)) {
+    const [whole, fraction = ""] = text.split(".");
+    return BigInt(whole + fraction.padEnd(3, "0").slice(0, 3));
+  }
+  const digits = text.match(/^(\d+) *(?:ms)?$/)?.[1];
+  if (digits) return BigInt(digits) <= MAX_TIMESTAMP ? BigInt(digits) : undefined;
   const agoMs = text === "now" ? 0 : parseDuration(text.replace(/^-| ago$/g, ""));
   if (agoMs !== undefined) return BigInt(Math.max(0, Date.now() - agoMs));
 

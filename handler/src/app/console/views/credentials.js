@@ -1,13 +1,10 @@
 // Asks for an access token or an encryption key, once the server has wanted one.
 
+import { checkToken } from "../api/bearer.js";
 import { hasCode, token } from "../api/http.js";
-import { list } from "../api/s2.js";
-import { h } from "../dom.js";
-import { reload } from "../route.js";
-import { field, form, input } from "./dialog.js";
-import { notice } from "./notice.js";
-
-const refusal = (/** @type {string} */ text) => h("p", { class: "error", role: "alert" }, text);
+import { field, form, input } from "../parts/form.js";
+import { alertLine, notice } from "../parts/notice.js";
+import { go } from "../route.js";
 
 /** Anything else could not be sent in a header. */
 const secretInput = () =>
@@ -20,20 +17,17 @@ export function tokenPrompt() {
   const signIn = async () => {
     token.set(secret.value.trim());
     try {
-      await list(undefined, { prefix: "", start_after: "", limit: 1 });
+      await checkToken();
     } catch (error) {
-      // A token that may not list is still a token.
-      if (!hasCode(error, "permission_denied")) {
-        token.forget();
-        throw hasCode(error, "authn") ? new Error("That token is wrong, expired or revoked") : error;
-      }
+      token.forget();
+      throw hasCode(error, "authn") ? new Error("That token is wrong, expired or revoked") : error;
     }
-    reload();
+    go();
   };
   return notice(
     "This server needs a token",
     "Use the root token (the setting root_token), or an access token that was issued with it.",
-    hadToken && refusal("The token that you signed in with no longer works."),
+    hadToken && alertLine("The token that you signed in with no longer works."),
     form("Sign in", signIn, field("Token", secret, "It is kept in this tab only, until the tab closes.")),
   );
 }
@@ -42,19 +36,18 @@ export function tokenPrompt() {
  * Gives a prompt if the error is for want of the stream's key.
  * @param {import("../api/s2.js").Stream} stream
  * @param {unknown} error
- * @param {() => void} retry
  */
-export function keyPrompt(stream, error, retry) {
+export function keyPrompt(stream, error) {
   if (!hasCode(error, "bad_header", "decryption_failed") || !/(en|de)cryption/.test(error.message)) return;
   const key = secretInput();
-  const unlock = async () => {
+  const unlock = () => {
     stream.key = key.value.trim();
-    retry();
+    go();
   };
   return notice(
     "This stream is encrypted",
     "Its records can only be read with the key that they were appended with.",
-    stream.key && refusal(`That key did not work: ${error.message}.`),
+    stream.key && alertLine(`That key did not work: ${error.message}.`),
     form(
       "Unlock",
       unlock,

@@ -1,22 +1,23 @@
 // The chart of records over time. Each bar is a button that jumps to its start.
 
-import { Counter } from "../api/histogram.js";
-import { button, div, fill, h, span } from "../dom.js";
-import { arrowKeys } from "../keyboard.js";
-import { formatTime } from "../text/time.js";
-import { count, duration, number } from "../text/units.js";
-import { explain } from "./notice.js";
+import { Counter } from "../../api/histogram.js";
+import { button, div, enable, fill, h, span } from "../../dom.js";
+import { arrowKeys } from "../../keyboard.js";
+import { explain } from "../../parts/notice.js";
+import { formatTime } from "../../text/time.js";
+import { count, duration, number } from "../../text/units.js";
 
-/** @import { Histogram } from "../api/histogram.js" */
-/** @import { Position, Stream } from "../api/s2.js" */
+/** @import { Histogram } from "../../api/histogram.js" */
+/** @import { Timeline } from "../../api/timeline.js" */
 
 const ZOOM_FACTOR = 8n;
 /** A stream with few distinct times would otherwise be one wide slab. */
-const MIN_SPAN_MS = 30n;
+const MIN_SPAN_STEPS = 30n;
 const REDRAW_REST_MS = 500;
 
 export class Chart {
-  #extent = /** @type {{ oldest: Position, tail: Position } | undefined} */ (undefined);
+  /** The ends of the timeline that the bars are right for. */
+  #counted = "";
   /** Each range that was zoomed into, the narrowest last. */
   #zooms = /** @type {{ from: bigint, to: bigint }[]} */ ([]);
   #histogram = /** @type {Histogram | undefined} */ (undefined);
@@ -26,8 +27,8 @@ export class Chart {
 
   #caption = span("caption");
   #readout = span("readout");
-  #zoomIn = button("Zoom in", () => this.#zoom(), { key: "+" });
-  #zoomOut = button("Zoom out", () => this.#zooms.pop() && this.#recount(), { key: "-" });
+  #zoomIn = button("Zoom in", () => this.#zoom(), { key: "+", look: "quiet" });
+  #zoomOut = button("Zoom out", () => this.#zooms.pop() && this.#recount(), { key: "-", look: "quiet" });
   #bars = h("div", { class: "bars", role: "group", "aria-label": "Records over time" });
   #axis = div("axis");
 
@@ -40,11 +41,13 @@ export class Chart {
   );
 
   /**
-   * @param {Stream} stream
+   * @param {Timeline} timeline
    * @param {(time: bigint) => void} jump
    */
-  constructor(stream, jump) {
-    this.counter = new Counter(stream);
+  constructor(timeline, jump) {
+    this.timeline = timeline;
+    this.minSpan = MIN_SPAN_STEPS * timeline.stepMs;
+    this.counter = new Counter(timeline);
     arrowKeys(this.#bars, "button");
     this.#bars.addEventListener("click", ({ target }) => {
       if (target instanceof HTMLButtonElement) jump(BigInt(target.value));
@@ -57,10 +60,11 @@ export class Chart {
     }
   }
 
-  /** @type {(oldest: Position | undefined, tail: Position) => void} */
-  update(oldest, tail) {
-    this.#extent = oldest && { oldest, tail };
-    this.element.hidden = !oldest;
+  update() {
+    const { oldest, tail, span } = this.timeline;
+    this.element.hidden = !span;
+    if (this.#counted === `${oldest} ${tail}`) return;
+    this.#counted = `${oldest} ${tail}`;
     this.#recount(REDRAW_REST_MS);
   }
 
@@ -75,9 +79,9 @@ export class Chart {
   }
 
   #range() {
-    if (!this.#extent) return undefined;
-    const [from, to] = [this.#extent.oldest.time, this.#extent.tail.time];
-    return this.#zooms.at(-1) ?? { from, to: to - from < MIN_SPAN_MS ? from + MIN_SPAN_MS : to };
+    if (!this.timeline.span) return undefined;
+    const { from, to } = this.timeline.span;
+    return this.#zooms.at(-1) ?? { from, to: to - from < this.minSpan ? from + this.minSpan : to };
   }
 
   /** Narrows the range around the marked time, or else towards its end. */
@@ -85,7 +89,7 @@ export class Chart {
     const range = this.#range();
     if (!range) return;
     const wanted = (range.to - range.from) / ZOOM_FACTOR;
-    const length = wanted < MIN_SPAN_MS ? MIN_SPAN_MS : wanted;
+    const length = wanted < this.minSpan ? this.minSpan : wanted;
     let from = (this.#marked ?? range.to) - length / 2n;
     if (from > range.to - length) from = range.to - length;
     if (from < range.from) from = range.from;
@@ -98,11 +102,12 @@ export class Chart {
     this.#isStale = true;
     if (this.#isCounting) return;
     this.#isCounting = true;
-    for (let range; this.#isStale && this.#extent && (range = this.#range());) {
+    for (let range; this.#isStale && (range = this.#range());) {
       this.#isStale = false;
       try {
-        this.#draw(await this.counter.count(range, this.#extent.oldest, this.#extent.tail));
+        this.#draw(await this.counter.count(range));
       } catch (error) {
+        this.#counted = "";
         this.#caption.textContent = `The chart could not be drawn. ${explain(error)[0]}.`;
       }
       await new Promise((wake) => setTimeout(wake, restMs));
@@ -127,7 +132,8 @@ export class Chart {
     const ticks = [0, 0.5, 1].map((part) => timeOf(Math.round(part * counts.length)));
     fill(this.#axis, ...ticks.map((time) => span("", formatTime(time, width))));
     this.#caption.textContent = `Records per ${duration(Number(width)).replace(/^1 /, "")}, peak ${number(peak)}`;
-    [this.#zoomIn.disabled, this.#zoomOut.disabled] = [width === 1n, this.#zooms.length === 0];
+    enable(this.#zoomIn, width > this.timeline.stepMs);
+    enable(this.#zoomOut, this.#zooms.length);
     this.mark(this.#marked);
   }
 }

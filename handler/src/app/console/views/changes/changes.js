@@ -1,0 +1,162 @@
+// A table's stream, open or closed: its changes from all shards, its shards, and the history of one key.
+
+import { requireRoot } from "../../api/bearer.js";
+import { feedNames, timelineOf } from "../../api/changes.js";
+import { describeTable } from "../../api/dynamodb.js";
+import { hasCode, ignoring } from "../../api/http.js";
+import { repeat } from "../../api/repeat.js";
+import { GONE } from "../../api/s2.js";
+import { changeOf, describeStream, listShards, listStreams } from "../../api/shards.js";
+import { button, div, facts, h } from "../../dom.js";
+import { select } from "../../parts/form.js";
+import { heading } from "../../parts/heading.js";
+import { notice } from "../../parts/notice.js";
+import { currentRoute, go, href, note } from "../../route.js";
+import { readShardsCommand } from "../../text/commands.js";
+import { presentChange } from "../records/change.js";
+import { LogView } from "../records/log.js";
+import { showStreamOff, showStreamOn } from "../tables/forms.js";
+import { historyPane, historyRoute } from "./history.js";
+import { shardsPane } from "./shards.js";
+
+/** @import { ChangeStream } from "../../api/shards.js" */
+/** @import { Route } from "../../route.js" */
+
+/**
+ * What the view is drawn from, and is drawn again for.
+ * @type {(table: string, signal: AbortSignal) => Promise<{ streams: Pick<ChangeStream, "StreamArn" | "StreamLabel">[], tableCreated?: number }>}
+ */
+async function survey(table, signal) {
+  const [streams, description] = await Promise.all([
+    Array.fromAsync(listStreams(table, signal)),
+    describeTable(table, signal).catch(ignoring("ResourceNotFoundException")),
+  ]);
+  return { streams, tableCreated: description?.CreationDateTime };
+}
+
+/** @type {(stream: ChangeStream, home: Route, signal: AbortSignal, closed: () => void) => Promise<import("../records/log.js").Subject>} */
+async function subjectOf(stream, home, signal, closed) {
+  const isOpen = stream.StreamStatus === "ENABLED";
+  return {
+    timeline: await timelineOf(stream, signal),
+    present: (record) => {
+      const { preview, details } = presentChange(record);
+      const history = () => href(historyRoute(home, stream, changeOf(record).dynamodb.Keys));
+      return {
+        preview,
+        details: () => [...details(), h("a", { class: "link", href: history() }, "History of this key")],
+      };
+    },
+    emptyNotice: () =>
+      isOpen
+        ? notice("No changes in the last 24 hours", "Write to the table, and the change appears here.")
+        : notice("This stream has no changes", "None were made while it was open, or they have expired."),
+    commands: async (start) => [
+      readShardsCommand(stream.StreamArn, await listShards(stream.StreamArn, signal), start),
+    ],
+    stopped: (error) => {
+      if (!hasCode(error, ...GONE, "recreated", "ResourceNotFoundException")) return undefined;
+      closed();
+      return div("");
+    },
+  };
+}
+
+/** @type {(route: Route, signal: AbortSignal) => Promise<HTMLElement>} */
+export async function changesView(route, signal) {
+  const { table, opened, tab } = route;
+  if (!table) {
+    await requireRoot(signal);
+    const text = "A table's stream records each change to its items. Open one from the list to follow them.";
+    return notice(
+      "Pick a table",
+      text,
+      h("a", { class: "link", href: "#tables" }, "Create a table, or turn its stream on"),
+    );
+  }
+  const state = await survey(table, signal);
+  const { streams, tableCreated } = state;
+  const listed = opened ? streams.find(({ StreamLabel }) => StreamLabel === opened) : streams.at(0);
+  const stream = listed && (await describeStream(listed.StreamArn, signal));
+  const isOpen = stream?.StreamStatus === "ENABLED";
+
+  /** The user stays with the stream that they were looking at, even if the table has a newer one by now. */
+  const redraw = () => {
+    note({ ...currentRoute(), opened: stream?.StreamLabel ?? opened });
+    go();
+  };
+  // An open stream is watched over S2, which spends none of the faults that test mode holds for a consumer.
+  repeat(signal, async () => {
+    const isSame = isOpen
+      ? (await feedNames(table, signal)).length > 0
+      : JSON.stringify(await survey(table, signal)) === JSON.stringify(state);
+    if (!isSame) redraw();
+  });
+
+  /** @type {Route[]} */
+  const [section, home] = [{ section: "changes" }, { section: "changes", table, opened }];
+  const turnOn = () => showStreamOn(table);
+  if (!stream) {
+    const missing = opened
+      ? notice(
+          "This stream is gone",
+          "A closed stream is kept for 24 hours.",
+          h("a", { class: "link", href: href({ ...section, table }) }, "Go to the table's newest stream"),
+        )
+      : tableCreated
+        ? notice(
+            "This table has no stream",
+            "Changes are recorded from the moment that it is turned on.",
+            button("Turn it on", turnOn, { look: "primary" }),
+          )
+        : notice(
+            "No such table",
+            `There is no table “${table}”, and no stream of one. Pick another from the list.`,
+          );
+    return div("view", heading({ name: table, parent: section }), missing);
+  }
+
+  const isOfThisTable = tableCreated !== undefined && tableCreated <= stream.CreationRequestDateTime;
+  const status = isOpen ? "open" : `closed: ${isOfThisTable ? "it was turned off" : "its table was deleted"}`;
+  const labels = streams.map(({ StreamLabel: label }, index) => [
+    label,
+    `${label.replace("T", " ")}${index ? "" : " (newest)"}`,
+  ]);
+  const picker = select(Object.fromEntries(labels), stream.StreamLabel, { "aria-label": "Stream" });
+  picker.addEventListener("change", () => go({ ...home, opened: picker.value, tab }));
+
+  const subject = tab === "shards" ? undefined : await subjectOf(stream, home, signal, redraw);
+  const log = subject && tab !== "history" ? new LogView(subject) : undefined;
+  const pane = log
+    ? [log.element]
+    : subject
+      ? historyPane(stream, subject, home, route)
+      : await shardsPane(stream, home, signal);
+  return div(
+    "view",
+    heading({
+      name: table,
+      parent: section,
+      about: facts([
+        ["Stream", status],
+        ["Opened", `${stream.StreamLabel.replace("T", " ")} UTC`],
+        ["Holds", stream.StreamViewType],
+      ]),
+      actions: [streams.length > 1 && picker, log?.commandsButton],
+      tabs: {
+        Changes: home,
+        Shards: { ...home, tab: "shards" },
+        "Key history": { ...home, tab: "history" },
+        ...(tableCreated ? { Items: { section: "tables", table } } : {}),
+      },
+      tools: [
+        isOpen && button("Turn off", () => showStreamOff(table), { look: "danger" }),
+        !isOpen &&
+          listed === streams[0] &&
+          tableCreated !== undefined &&
+          button("Start a new stream", turnOn, { look: "quiet" }),
+      ],
+    }),
+    ...pane,
+  );
+}
