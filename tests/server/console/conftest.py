@@ -45,9 +45,16 @@ def functions():
 
 @pytest.fixture(scope="session")
 def lab(request, platform, functions):
-    """A shared server in test mode, whose tables' streams start with two shards. Any test may move its clock."""
+    """A shared server in test mode, whose streams start with two shards. Any test may move its clock."""
     with launcher(request) as launch:
         yield launch(platform, test_mode=True, stream_shards=2, lambda_endpoint=functions.url)
+
+
+@pytest.fixture(scope="session")
+def locked_server(request, platform, functions):
+    """A shared server in another region, whose root token is longer than a SHA-256 block."""
+    with launcher(request) as launch:
+        yield launch(platform, root_token="long-" * 20, region="eu-west-3", lambda_endpoint=functions.url)
 
 
 @pytest.fixture

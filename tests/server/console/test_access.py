@@ -23,14 +23,8 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.once_per_host
 
 
-@pytest.fixture
-def long_token_server(start_server):
-    """A secret longer than a SHA-256 block is hashed first."""
-    return start_server(root_token="long-" * 20, region="eu-west-3")
-
-
-def test_the_root_token_is_asked_for_and_signs_on_plain_http(long_token_server, page, name):
-    server = long_token_server
+def test_the_root_token_is_asked_for_and_signs_on_plain_http(locked_server, page, name):
+    server = locked_server
     Table(server, name).put()
     page.goto(f"http://{PLAIN_HOST}:{server.port}/console#changes?table={name}")
     assert page.evaluate("crypto.subtle") is None

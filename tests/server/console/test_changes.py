@@ -120,6 +120,7 @@ def test_a_closed_stream_is_paged_across_its_splits_and_rolls(page, lab, name):
     confirm(page, name, "Turn off")
     expect(page.get_by_role("status")).to_have_text("Closed")
     expect(page.locator(".summary")).to_contain_text("130 records")
+    expect(rows(page)).to_have_count(100)
     newest = shown_counters(page)
     click(page, "Older")
     expect(rows(page)).to_have_count(30)

@@ -36,8 +36,8 @@ OVERFLOWING = """() => [...document.querySelectorAll("html, main, aside, dialog,
   .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.localName)"""
 
 
-def test_every_view_fits_320_pixels_in_light_and_dark(page, secured_server, name):
-    server, long = secured_server, name + "-long" * 5
+def test_every_view_fits_320_pixels_in_light_and_dark(page, locked_server, name):
+    server, long = locked_server, name + "-long" * 5
     basin, table = Basin(server, long), Table(server, long, {"id": "S", "line": "N"})
     basin.write(long, [{"headers": [["kind", long]], "body": json.dumps({long: long * 3})}])
     for n in range(2):

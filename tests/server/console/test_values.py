@@ -1,4 +1,4 @@
-"""What a record or a change shows is what it holds: cuts are marked, differences are in view, text is text."""
+"""A record or a change shows what it holds: cuts are marked, differences are in view, text is text."""
 
 import base64
 import json
