@@ -14,6 +14,8 @@ def explain_statement(request, our_text, their_text):
     """As `explain`, for PartiQL."""
     if BAD_STATEMENT.search(our_text) and not BAD_STATEMENT.search(their_text):
         return "a statement that the service refuses is refused"
+    if BAD_OPERAND.search(our_text) and "keys contains duplicates" in their_text:
+        return "an operand that can never fit is refused, so its statement is no duplicate"
     text = request.get("Statement", "")
     if not our_text and "Must have hash key in ORDER BY" in their_text and " IN ['b', 'a']" not in text:
         return "several ranges of one partition can be ordered by the sort key alone"
