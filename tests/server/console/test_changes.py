@@ -101,6 +101,15 @@ def test_a_stream_that_closes_says_why_and_stays_readable(page, table):
     expect(picker).to_be_focused()
 
 
+def test_every_tab_notices_that_its_stream_was_replaced(page, table):
+    page.goto(table.url("changes", tab="shards"))
+    expect_text(page, "1 shard, 1 open")
+    table.set_stream(False)
+    table.set_stream(True)
+    expect_text(page, "closed: it was turned off")
+    expect(page.get_by_label("Stream", exact=True).locator("option")).to_have_count(2)
+
+
 def test_a_feed_that_ends_gives_the_true_reason(page, table):
     table.put()
     page.goto(link(table.server, "basins", basin="dynamodb-streams", stream=table.name))

@@ -54,7 +54,7 @@ def test_every_view_fits_320_pixels_in_light_and_dark(page, locked_server, name)
         (link(server, "basins"), ".names", "New basin"),
         (basin.url(), ".grid", "New stream"),
         (basin.url(stream=long, seq=0, open=0), ".details", "Commands"),
-        (basin.url(stream=long, tab="search", find="long"), ".rows summary", "Delete stream"),
+        (basin.url(stream=long, tab="search", find="long"), ".searching ~ * summary", "Delete stream"),
         (link(server, "tables"), ".command", "New table"),
         (table.url("tables"), ".grid", "Add item"),
         (table.url("tables", tab="partiql"), "textarea", None),

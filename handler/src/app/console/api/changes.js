@@ -72,7 +72,7 @@ class ClosedLog {
  * The S2 streams that have a table's changes. There are none unless its stream is open.
  * @type {(table: string, signal: AbortSignal) => Promise<string[]>}
  */
-export async function feedNames(table, signal) {
+async function feedNames(table, signal) {
   const several = await Array.fromAsync(names({ basin: CHANGES_BASIN, prefix: `${table}/`, signal }));
   if (several.length) return several.map((_, index) => `${table}/${index}`);
   const first = await names({ basin: CHANGES_BASIN, prefix: table, limit: 1, signal }).next();

@@ -89,7 +89,7 @@ export const createStream = (basin, stream, config) =>
 /** @type {(wire: { seq_num: number, timestamp: string }) => Position} */
 const position = (wire) => ({ seq: wire.seq_num, time: BigInt(wire.timestamp) });
 
-export const recreated = () => new ApiError("recreated", "This stream was deleted and created again");
+const recreated = () => new ApiError("recreated", "This stream was deleted and created again");
 
 /** One stream. Its calls end when `signal` aborts. */
 export class Stream {
@@ -157,8 +157,9 @@ export class Stream {
   async measure() {
     // These come first, since in some basins a read would bring a deleted stream back.
     await Promise.all([this.config(), this.#checkCreationTime()]);
-    const [tail, [oldest]] = await Promise.all([this.tail(), this.read({ seq_num: 0, count: 1 })]);
-    if (this.#measuredTail && !(await this.#follows(this.#measuredTail, tail))) throw recreated();
+    const [earlier, tail] = [this.#measuredTail, await this.tail()];
+    const [oldest] = await this.read({ seq_num: 0, count: 1 });
+    if (earlier && !(await this.#follows(earlier, tail))) throw recreated();
     this.#measuredTail = tail;
     // A record may have arrived between the two calls. The next measurement counts it.
     return {

@@ -48,7 +48,9 @@ export const changeOf = ({ body }) => JSON.parse(new TextDecoder().decode(body))
 
 /**
  * Each table's streams together, the newest first.
- * @type {(table: string | undefined, signal: AbortSignal) => AsyncGenerator<Pick<ChangeStream, "StreamArn" | "StreamLabel" | "TableName">>}
+ * @param {string | undefined} TableName
+ * @param {AbortSignal} signal
+ * @returns {AsyncGenerator<Pick<ChangeStream, "StreamArn" | "StreamLabel" | "TableName">>}
  */
 export async function* listStreams(TableName, signal) {
   for (let after; ;) {

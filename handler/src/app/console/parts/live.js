@@ -26,8 +26,12 @@ export function live(signal, load, draw) {
 
   /** @type {(what: string, children: () => Child[]) => void} */
   const show = (what, children) => {
-    if (what !== shown) refill(content, ...children());
+    if (what === shown) return;
     shown = what;
+    const scrollers = () => [...content.querySelectorAll(".names, .grid, .lineage")];
+    const places = scrollers().map(({ scrollLeft, scrollTop }) => ({ left: scrollLeft, top: scrollTop }));
+    refill(content, ...children());
+    scrollers().forEach((scroller, index) => scroller.scroll(places[index]));
   };
 
   async function refresh() {

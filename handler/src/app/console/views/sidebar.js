@@ -97,6 +97,7 @@ export function sidebar(aside, route, signal) {
   /** @type {(to: number) => Promise<void>} */
   const turn = (to) => {
     page = to;
+    list.element.querySelector(".names")?.scroll(0, 0);
     return list.refresh();
   };
 

@@ -15,7 +15,9 @@ const RIGHTS = { "": "No access", read: "Read", write: "Write", "read write": "R
 
 /**
  * The controls that pick a set of names.
- * @type {(label: string, matches?: Record<string, string>) => { element: HTMLElement, value: () => import("../../api/access.js").Names | undefined }}
+ * @param {string} label
+ * @param {Record<string, string>} matches
+ * @returns {{ element: HTMLElement, value: () => import("../../api/access.js").Names | undefined }}
  */
 function namePicker(label, matches = MATCHES) {
   const [match, name] = [select(matches), input({ required: true })];

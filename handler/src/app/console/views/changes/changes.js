@@ -1,7 +1,7 @@
 // A table's stream, open or closed: its changes from all shards, its shards, and the history of one key.
 
 import { requireRoot } from "../../api/bearer.js";
-import { feedNames, timelineOf } from "../../api/changes.js";
+import { timelineOf } from "../../api/changes.js";
 import { describeTable } from "../../api/dynamodb.js";
 import { hasCode, ignoring } from "../../api/http.js";
 import { repeat } from "../../api/repeat.js";
@@ -21,20 +21,23 @@ import { shardsPane } from "./shards.js";
 
 /** @import { ChangeStream } from "../../api/shards.js" */
 /** @import { Route } from "../../route.js" */
+/** @import { Subject } from "../records/log.js" */
 
 /**
  * What the view is drawn from, and is drawn again for.
- * @type {(table: string, signal: AbortSignal) => Promise<{ streams: Pick<ChangeStream, "StreamArn" | "StreamLabel">[], tableCreated?: number }>}
+ * @param {string} table
+ * @param {AbortSignal} signal
  */
 async function survey(table, signal) {
   const [streams, description] = await Promise.all([
     Array.fromAsync(listStreams(table, signal)),
     describeTable(table, signal).catch(ignoring("ResourceNotFoundException")),
   ]);
-  return { streams, tableCreated: description?.CreationDateTime };
+  // A name like this stands for an S2 stream, which is under Basins.
+  return { streams: table.startsWith("s2.") ? [] : streams, tableCreated: description?.CreationDateTime };
 }
 
-/** @type {(stream: ChangeStream, home: Route, signal: AbortSignal, closed: () => void) => Promise<import("../records/log.js").Subject>} */
+/** @type {(stream: ChangeStream, home: Route, signal: AbortSignal, closed: () => void) => Promise<Subject>} */
 async function subjectOf(stream, home, signal, closed) {
   const isOpen = stream.StreamStatus === "ENABLED";
   return {
@@ -62,6 +65,30 @@ async function subjectOf(stream, home, signal, closed) {
   };
 }
 
+/** @type {(table: string, opened: string | undefined, tableCreated: number | undefined) => HTMLElement} */
+function whyNoStream(table, opened, tableCreated) {
+  if (opened) {
+    const newest = h(
+      "a",
+      { class: "link", href: href({ section: "changes", table }) },
+      "Go to the table's newest stream",
+    );
+    return notice("This stream is gone", "A closed stream is kept for 24 hours.", newest);
+  }
+  if (!tableCreated) {
+    return notice(
+      "No such table",
+      `There is no table “${table}”, and no stream of one. Pick another from the list.`,
+    );
+  }
+  const turnOn = button("Turn it on", () => showStreamOn(table), { look: "primary" });
+  return notice(
+    "This table has no stream",
+    "Changes are recorded from the moment that it is turned on.",
+    turnOn,
+  );
+}
+
 /** @type {(route: Route, signal: AbortSignal) => Promise<HTMLElement>} */
 export async function changesView(route, signal) {
   const { table, opened, tab } = route;
@@ -85,35 +112,15 @@ export async function changesView(route, signal) {
     note({ ...currentRoute(), opened: stream?.StreamLabel ?? opened });
     go();
   };
-  // An open stream is watched over S2, which spends none of the faults that test mode holds for a consumer.
-  repeat(signal, async () => {
-    const isSame = isOpen
-      ? (await feedNames(table, signal)).length > 0
-      : JSON.stringify(await survey(table, signal)) === JSON.stringify(state);
-    if (!isSame) redraw();
-  });
+  const redrawIfChanged = async () => {
+    if (JSON.stringify(await survey(table, signal)) !== JSON.stringify(state)) redraw();
+  };
 
   /** @type {Route[]} */
   const [section, home] = [{ section: "changes" }, { section: "changes", table, opened }];
-  const turnOn = () => showStreamOn(table);
   if (!stream) {
-    const missing = opened
-      ? notice(
-          "This stream is gone",
-          "A closed stream is kept for 24 hours.",
-          h("a", { class: "link", href: href({ ...section, table }) }, "Go to the table's newest stream"),
-        )
-      : tableCreated
-        ? notice(
-            "This table has no stream",
-            "Changes are recorded from the moment that it is turned on.",
-            button("Turn it on", turnOn, { look: "primary" }),
-          )
-        : notice(
-            "No such table",
-            `There is no table “${table}”, and no stream of one. Pick another from the list.`,
-          );
-    return div("view", heading({ name: table, parent: section }), missing);
+    repeat(signal, redrawIfChanged);
+    return div("view", heading({ name: table, parent: section }), whyNoStream(table, opened, tableCreated));
   }
 
   const isOfThisTable = tableCreated !== undefined && tableCreated <= stream.CreationRequestDateTime;
@@ -125,13 +132,17 @@ export async function changesView(route, signal) {
   const picker = select(Object.fromEntries(labels), stream.StreamLabel, { "aria-label": "Stream" });
   picker.addEventListener("change", () => go({ ...home, opened: picker.value, tab }));
 
-  const subject = tab === "shards" ? undefined : await subjectOf(stream, home, signal, redraw);
-  const log = subject && tab !== "history" ? new LogView(subject) : undefined;
+  const subject = await subjectOf(stream, home, signal, redraw);
+  const log = tab === "shards" || tab === "history" ? undefined : new LogView(subject);
+  if (isOpen && !log) await subject.timeline.measure();
   const pane = log
     ? [log.element]
-    : subject
+    : tab === "history"
       ? historyPane(stream, subject, home, route)
       : await shardsPane(stream, home, signal);
+  // An open stream is watched over S2, which spends none of the faults that test mode holds for a consumer.
+  if (!isOpen) repeat(signal, redrawIfChanged);
+  else if (!log) repeat(signal, () => subject.timeline.measure().catch(subject.stopped));
   return div(
     "view",
     heading({
@@ -154,7 +165,7 @@ export async function changesView(route, signal) {
         !isOpen &&
           listed === streams[0] &&
           tableCreated !== undefined &&
-          button("Start a new stream", turnOn, { look: "quiet" }),
+          button("Start a new stream", () => showStreamOn(table), { look: "quiet" }),
       ],
     }),
     ...pane,

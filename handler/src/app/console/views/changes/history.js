@@ -13,6 +13,7 @@ import { shortName } from "./lineage.js";
 /** @import { ChangeStream } from "../../api/shards.js" */
 /** @import { Route } from "../../route.js" */
 /** @import { Item, Value } from "../../text/value.js" */
+/** @import { Subject } from "../records/log.js" */
 
 /** @type {(home: Route, stream: ChangeStream, keys: Item) => Route} */
 export function historyRoute(home, { KeySchema }, keys) {
@@ -26,7 +27,7 @@ export function historyRoute(home, { KeySchema }, keys) {
  */
 const isValue = ({ S, N, B }, text) => (N ? canonicalNumber(N) === canonicalNumber(text) : (S ?? B) === text);
 
-/** @type {(stream: ChangeStream, subject: import("../records/log.js").Subject, home: Route, route: Route) => HTMLElement[]} */
+/** @type {(stream: ChangeStream, subject: Subject, home: Route, route: Route) => HTMLElement[]} */
 export function historyPane({ StreamArn, KeySchema }, subject, home, { key, sort }) {
   const [keyName, sortName] = KeySchema.map(({ AttributeName }) => AttributeName);
   const [keyBox, sortBox] = [

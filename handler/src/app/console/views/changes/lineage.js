@@ -52,9 +52,10 @@ export function lineage(shards, home) {
     drawn.length < shards.length && `Only the newest ${GENERATIONS} generations are drawn.`,
     "A consumer must finish a parent before it starts the children. Times are UTC.",
   ];
-  return div(
-    "stack",
-    h("p", { class: "muted" }, notes.filter(Boolean).join(" ")),
-    h("div", { class: "lineage", role: "group", "aria-label": "Lineage" }, family("")),
+  const trees = h("div", { class: "lineage", role: "group", "aria-label": "Lineage" }, family(""));
+  // A root is above the middle of its tree, which may be wider than the screen.
+  requestAnimationFrame(
+    () => (trees.scrollLeft ||= ((trees.querySelector("li")?.offsetWidth ?? 0) - trees.clientWidth) / 2),
   );
+  return div("stack", h("p", { class: "muted" }, notes.filter(Boolean).join(" ")), trees);
 }

@@ -10,8 +10,10 @@ import { alertLine } from "../../parts/notice.js";
 import { count, parseDuration } from "../../text/units.js";
 import { lineage } from "./lineage.js";
 
+/** @import { ChangeStream } from "../../api/shards.js" */
 /** @import { Fault } from "../../api/testing.js" */
 /** @import { Child } from "../../dom.js" */
+/** @import { Route } from "../../route.js" */
 
 const DELAY_MS = 5000;
 const FAULTS = {
@@ -66,7 +68,14 @@ function showAdvance(/** @type {() => unknown} */ done) {
   );
 }
 
-/** @type {(table: string, isOpen: boolean, faults: Fault[], act: (action: () => Promise<unknown>) => unknown, refresh: () => unknown) => Child[]} */
+/**
+ * @param {string} table
+ * @param {boolean} isOpen
+ * @param {Fault[]} faults
+ * @param {(action: () => Promise<unknown>) => unknown} act
+ * @param {() => unknown} refresh
+ * @returns {Child[]}
+ */
 function testActions(table, isOpen, faults, act, refresh) {
   /** @type {(label: string, click: () => unknown, effect: string) => HTMLElement} */
   const action = (label, click, effect) => div("action", button(label, click), h("small", {}, effect));
@@ -97,7 +106,7 @@ function testActions(table, isOpen, faults, act, refresh) {
   ];
 }
 
-/** @type {(stream: import("../../api/shards.js").ChangeStream, home: import("../../route.js").Route, signal: AbortSignal) => Promise<HTMLElement[]>} */
+/** @type {(stream: ChangeStream, home: Route, signal: AbortSignal) => Promise<HTMLElement[]>} */
 export async function shardsPane({ StreamArn, TableName }, home, signal) {
   const alert = alertLine();
   const act = (/** @type {() => Promise<unknown>} */ action) =>

@@ -66,7 +66,7 @@ export class PageWindow {
     this.changed();
   }
 
-  /** The answer to a move that was overtaken is dropped. If none comes, the old rows stay until `refresh` gets one. */
+  /** The answer to an overtaken move is dropped. If none comes, the old rows stay until `refresh` gets one. */
   async moveTo(/** @type {Goal} */ goal) {
     [this.goal, this.state] = [goal, "loading"];
     this.changed();

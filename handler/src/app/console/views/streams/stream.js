@@ -23,6 +23,7 @@ import { formatRetention, streamSettings } from "./settings.js";
 
 /** The stream that is showing. Its encryption key lasts for as long as the URL names it. */
 let shown = /** @type {Stream | undefined} */ (undefined);
+addEventListener("token-needed", () => (shown = undefined));
 
 /** @type {(basin: string, name: string, signal: AbortSignal) => Stream} */
 function openStream(basin, name, signal) {
