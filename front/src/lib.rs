@@ -13,3 +13,6 @@ pub use class::Class;
 pub use near_miss::near_miss;
 pub use protocol::Protocol;
 pub use refusal::Refusal;
+
+/// The host name at which a handler finds its archive. The host answers for it, and it never reaches a network.
+pub const ARCHIVE_AUTHORITY: &str = "archive.invalid";

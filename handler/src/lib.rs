@@ -16,7 +16,7 @@ pub use api::http::exchange;
 pub use app::blocking::handle;
 #[cfg(not(target_arch = "wasm32"))]
 pub use app::testing;
-pub use base::{Clock, Env, Settings, SettingsError, limits, store};
+pub use base::{Clock, Deletes, Env, Settings, SettingsError, limits, store};
 
 /// Answers requests without blocking: a wait is a value, and a waiting request is a small state.
 pub mod steps {

@@ -113,6 +113,7 @@ pub fn entry_name(key: &[u8]) -> String {
         [b'A', b'k', id @ ..] => format!("the secret of the access key {}", text(id)),
         [b'L', b'm', id @ ..] => format!("event source mapping {}", text(id)),
         [b'L', b'p', id @ ..] => format!("the progress of event source mapping {}", text(id)),
+        [b'X', b'o', ..] => format!("the entry {} of an object in the archive", hex::encode(&key[2..])),
         [b'd'] | [b'd', 0] => "the record of the data format".into(),
         [b'd', ..] => format!("the sweep's task {}", hex::encode(&key[1..])),
         [b'm', name @ ..] => format!("the server's `{}`", text(name)),

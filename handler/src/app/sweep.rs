@@ -17,6 +17,8 @@ pub const PATH: &str = "/_tailrace/sweep";
 
 /// The server's total of the times that a task, or a slice of an upgrade, has failed.
 pub const FAILURES: &str = "sweep-failures";
+/// The same for the work on the archive.
+pub const ARCHIVE_FAILURES: &str = "archive-failures";
 
 /// The copies of the format's record, which every scan of the due index starts with.
 const FORMAT_ENTRIES: u32 = 2;
@@ -40,6 +42,16 @@ const TASKS: [(Task, &str, Work); 11] = [
 
 /// Runs slices until nothing is due or the time is up. Returns whether more may be due.
 pub fn run(env: &Env) -> Result<bool, StoreError> {
+    repeat(env, slice)
+}
+
+/// As `run`, for the work on the archive.
+pub fn run_archive(env: &Env) -> Result<bool, StoreError> {
+    let counted = |_: &StoreError| env.usage.borrow_mut().add_total(usage::SERVER, ARCHIVE_FAILURES, 1);
+    repeat(env, log::archive::slice).inspect_err(counted)
+}
+
+fn repeat(env: &Env, slice: fn(&Env) -> Result<bool, StoreError>) -> Result<bool, StoreError> {
     let deadline_ms = env.clock.monotonic_ms() + limits::SWEEP_REQUEST_MS;
     while slice(env)? {
         if env.clock.monotonic_ms() >= deadline_ms || env.must_wind_up() {

@@ -56,6 +56,7 @@ impl Cursor {
 #[derive(Serialize)]
 pub struct Page {
     checked: u64,
+    archived_unchecked: u64,
     problems: Vec<String>,
     next: Option<String>,
 }
@@ -74,8 +75,8 @@ pub fn page(env: &Env, mut cursor: Cursor) -> Result<Page, StoreError> {
             next => break next,
         }
     };
-    let Findings { checked, problems, .. } = check.findings;
-    Ok(Page { checked, problems, next: next.as_ref().map(Cursor::encode) })
+    let Findings { checked, archived, problems, .. } = check.findings;
+    Ok(Page { checked, archived_unchecked: archived, problems, next: next.as_ref().map(Cursor::encode) })
 }
 
 struct Check<'a> {

@@ -12,6 +12,8 @@ const CONFIRMATIONS: usize = 8;
 pub struct Findings {
     /// How many entries have been checked.
     pub checked: u64,
+    /// How many segments were passed over, since they are in an archive that is not at hand.
+    pub archived: u64,
     pub problems: Vec<String>,
     /// The stream or table that is being checked.
     pub subject: String,

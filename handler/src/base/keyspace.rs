@@ -26,6 +26,9 @@ pub enum Space {
     /// Log id, last timestamp, last sequence number → a summary of that chunk.
     TimeIndex = b'i',
 
+    /// What is in the archive, and the work on it that is due. `log::archive::keys` lays out the rest.
+    Archive = b'X',
+
     /// Basins, streams and tokens. `catalog::streams::keys` lays out the rest.
     S2 = b'S',
     /// Tables, items and indexes. `api::dynamodb::tables::stored::keys` lays out the rest.
@@ -55,6 +58,7 @@ impl Space {
             Head,
             Chunk,
             TimeIndex,
+            Archive,
             S2,
             DynamoDb,
             ChangeStreams,

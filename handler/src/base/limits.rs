@@ -57,6 +57,14 @@ pub const SEGMENT_BYTES: usize = 128 * KIB;
 pub const SEGMENT_RAW_BYTES: usize = MIB;
 /// The payloads in one block of a segment, which is the least that a read unpacks.
 pub const SEGMENT_BLOCK_BYTES: usize = 32 * KIB;
+/// An object in the archive is full at this size.
+pub const ARCHIVE_OBJECT_BYTES: usize = 4 * MIB;
+/// The least that is worth an object: of a log that is being written, and of one that has stood still for a day.
+pub const ARCHIVE_MIN_BYTES: usize = 16 * KIB;
+pub const ARCHIVE_IDLE_MIN_BYTES: usize = KIB;
+/// How long an upload may take before any node may give it up, and the wait after work on the archive has failed.
+pub const ARCHIVE_UPLOAD_MS: u64 = 10 * 60 * 1000;
+pub const ARCHIVE_RETRY_MS: u64 = 5_000;
 /// The most that one scan for records asks for.
 pub const READ_SCAN_BYTES: usize = MIB;
 

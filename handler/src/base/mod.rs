@@ -19,4 +19,4 @@ pub use clock::Clock;
 pub use env::Env;
 pub(crate) use env::clock_lead_key;
 pub(crate) use settings::is_region;
-pub use settings::{Settings, SettingsError};
+pub use settings::{Deletes, Settings, SettingsError};

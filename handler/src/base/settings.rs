@@ -30,6 +30,11 @@ pub struct Settings {
     pub shard_roll_secs: Option<u32>,
     /// Where functions are invoked: a URL with no final slash.
     pub lambda_endpoint: Option<String>,
+    /// The host has an archive, and this tells the database from any copy of it. It is a word.
+    pub archive_owner: Option<String>,
+    /// How long a segment stays in the database before it moves to the archive.
+    pub archive_after_secs: u32,
+    pub archive_deletes: Deletes,
     /// Each response names its caller and its basin in a header, which our host takes off for its access log.
     pub name_callers: bool,
     /// Requests run a slice of the sweep, since nothing calls it on a timer.
@@ -42,6 +47,15 @@ pub struct Settings {
     pub count_in_commit: bool,
     /// Through `wasi:http`: how long one writer stays after its answer, so that the database stays open.
     pub keep_open_secs: Option<u32>,
+}
+
+/// Which objects in the archive are deleted once the database has no more use for them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deletes {
+    /// Those that this very database has made. The database that it is a copy of may still use the others.
+    Own,
+    All,
+    None,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -66,6 +80,9 @@ impl Default for Settings {
             test_mode: false,
             shard_roll_secs: None,
             lambda_endpoint: None,
+            archive_owner: None,
+            archive_after_secs: 60 * 60,
+            archive_deletes: Deletes::Own,
             name_callers: false,
             sweep_on_request: true,
             max_parked: None,
@@ -108,6 +125,20 @@ impl Settings {
             "lambda_endpoint" => {
                 require(is_endpoint(value), "a URL such as `http://127.0.0.1:3001`, with no user or query")?;
                 self.lambda_endpoint = Some(value.trim_end_matches('/').into());
+            }
+            "archive" => return Err("empty: only `tailrace serve` has an archive"),
+            "archive_owner" => {
+                require(is_word(value, b"-"), "a word")?;
+                self.archive_owner = Some(value.into());
+            }
+            "archive_after_secs" => self.archive_after_secs = number()?,
+            "archive_deletes" => {
+                self.archive_deletes = match value {
+                    "own" => Deletes::Own,
+                    "all" => Deletes::All,
+                    "none" => Deletes::None,
+                    _ => return Err("`own`, `all` or `none`"),
+                };
             }
             "name_callers" => self.name_callers = flag()?,
             "sweep_on_request" => self.sweep_on_request = flag()?,

@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use super::keys::{self, Summary};
 use super::piece::Piece;
 use super::walk::{Part, Walk};
-use super::{Head, LogId, Position, ReadError, chunk};
+use super::{Head, LogId, Position, ReadError, chunk, segment};
 use crate::base::findings::Findings;
 use crate::base::keyspace::Space;
-use crate::base::store::StoreError;
+use crate::base::store::{Source, StoreError};
 use crate::base::{Env, limits};
 
 const INDEX_ENTRIES: u32 = 1024;
@@ -63,10 +63,21 @@ fn audit_pieces(
             Part::Lost(records) => lost.push(records),
             Part::Piece(piece) => {
                 raw_bytes += piece.raw_bytes;
-                if is_sound(&piece) {
-                    pieces.push(piece);
+                let (summary, stored) = (piece.summary, piece.value.clone());
+                if segment::is_stub(&stored) && env.archive().is_none() {
+                    findings.archived += 1;
+                    pieces.push((summary, stored));
                 } else {
-                    lost.push(piece.first_seq_num()..piece.summary.end());
+                    match walk.load(piece, Source::Origin)? {
+                        Some(Part::Piece(piece)) if is_sound(&piece) => pieces.push((summary, stored)),
+                        Some(Part::Piece(piece)) => lost.push(piece.first_seq_num()..summary.end()),
+                        Some(Part::Lost(records)) => findings.add(format_args!(
+                            "records {} to {} are damaged or missing in the archive",
+                            records.start,
+                            records.end - 1
+                        )),
+                        None => {}
+                    }
                 }
             }
         }
@@ -83,13 +94,13 @@ fn audit_pieces(
             .add(format_args!("the entry for the records up to {last} is damaged, or is not one of its own"));
     }
 
-    let keys: Vec<_> = pieces.iter().map(|piece| keys::summary(log, piece.summary.last)).collect();
+    let keys: Vec<_> = pieces.iter().map(|(summary, _)| keys::summary(log, summary.last)).collect();
     let entries = env.inspect(&keys.iter().map(|key| &**key).collect::<Vec<_>>())?;
-    for ((piece, key), entry) in pieces.into_iter().zip(&keys).zip(entries) {
-        let (first, last) = (piece.first_seq_num(), piece.summary.last.seq_num);
+    for (((summary, stored), key), entry) in pieces.into_iter().zip(&keys).zip(entries) {
+        let (first, last) = (summary.first_seq_num.unwrap_or(0), summary.last.seq_num);
         // A piece that has been freed or merged since never comes back.
-        if entry.is_ok_and(|value| !piece.summary.is_stored(key, value.as_deref()))
-            && env.inspect(&[&keys::chunk(log, last)])? == [Ok(Some(piece.value))]
+        if entry.is_ok_and(|value| !summary.is_stored(key, value.as_deref()))
+            && env.inspect(&[&keys::chunk(log, last)])? == [Ok(Some(stored))]
         {
             findings.add(format_args!("its time index is wrong about records {first} to {last}"));
         }

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use super::keys::{self, Summary};
 use super::piece::Piece;
 use super::segment::{self, Builder};
-use super::{Head, LogId, Position, Writer};
+use super::{Head, LogId, Position, Writer, archive};
 use crate::base::due::{Progress, Task};
 use crate::base::format::Format;
 use crate::base::keyspace::Fields;
@@ -152,7 +152,8 @@ fn merge_some(env: &Env, tx: &mut Tx, subject: Subject, trim_point: u64) -> Resu
             return Ok(Some(first.first_seq_num()));
         }
         if taken > 1 || !segment::is_segment(&first.value) {
-            replace(tx, log, first, builder);
+            let end = replace(tx, log, first, builder);
+            archive::note_merged(tx, log, first.first_seq_num()..end)?;
             has_merged = true;
         }
         rest = &rest[taken..];
@@ -189,12 +190,13 @@ fn still_there(tx: &mut Tx, log: LogId, pieces: Vec<Piece>) -> Result<Vec<Piece>
     Ok(there)
 }
 
-/// Puts a segment in the place of the pieces that it was built from.
-fn replace(tx: &mut Tx, log: LogId, first: &Piece, builder: Builder) {
+/// Puts a segment in the place of the pieces that it was built from, and returns the number after them.
+fn replace(tx: &mut Tx, log: LogId, first: &Piece, builder: Builder) -> u64 {
     let (first, (summary, value)) = (first.summary.last, builder.finish());
     tx.delete_range(Range::new(keys::chunk(log, first.seq_num), keys::chunk(log, summary.end())));
     tx.delete_range(Range::new(keys::summary(log, first), keys::summary(log, summary.after())));
     let entry = summary.encode(log);
     tx.put(entry.key, entry.value);
     tx.put(keys::chunk(log, summary.last.seq_num), value);
+    summary.end()
 }

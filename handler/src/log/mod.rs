@@ -4,7 +4,9 @@
 //! append writes one key, and a follower that watches the head needs no second read. Each sealed chunk
 //! has an entry in the time index. Timestamps never decrease, so either kind of seek is one short scan.
 //! Once they are cold, the sweep merges chunks into compressed segments. A *piece* is one or the other.
+//! A segment may move on to the archive, and then leaves a stub.
 
+pub(crate) mod archive;
 mod audit;
 mod chunk;
 mod codec;
@@ -15,6 +17,7 @@ mod piece;
 mod reader;
 mod reclaim;
 mod segment;
+mod stub;
 #[cfg(test)]
 mod tests;
 mod varint;

@@ -4,9 +4,10 @@ use std::ops::{ControlFlow, Range as Span};
 
 use super::keys::{self, Summary};
 use super::piece::Piece;
+use super::stub::Stub;
 use super::walk::{Part, Walk};
 use super::{Head, LogId, Position, Record, chunk};
-use crate::base::store::{Scan, StoreError, Value};
+use crate::base::store::{Scan, Source, StoreError, Value};
 use crate::base::{Env, limits};
 
 /// Index entries in one scan, when passing over expired chunks.
@@ -93,9 +94,14 @@ impl<'a> Reader<'a> {
         let start = earlier.iter().find_map(Summary::found).map_or(0, |summary| summary.end());
         let mut walk = Walk::new(self.env, self.id, &self.head, start, 0);
         while let Some(part) = walk.part(1)? {
+            let part = match part {
+                Part::Piece(piece) => walk.load(piece, Source::Anywhere)?,
+                lost => Some(lost),
+            };
             let found = match part {
-                Part::Piece(piece) => piece.visit(from, first)?.break_value(),
-                Part::Lost(records) => Some(records.start),
+                Some(Part::Piece(piece)) => piece.visit(from, first)?.break_value(),
+                Some(Part::Lost(records)) => Some(records.start),
+                None => None,
             };
             if let Some(seq_num) = found {
                 return Ok(seq_num.min(open_seq_num));
@@ -109,18 +115,19 @@ impl<'a> Reader<'a> {
     /// It may be one that is damaged.
     pub fn first_retained(&self, seq_num: u64, now_ms: u64) -> Result<Option<u64>, ReadError> {
         let want = Want { records: 1, metered_bytes: 1 };
-        let found =
-            match self.read_to_stop(seq_num, now_ms, want, |_| Ok::<_, ReadError>(ControlFlow::Break(())))? {
-                Stop::At(seq_num) => seq_num,
-                Stop::Lost(records) => records.start,
-            };
+        let found = match self.read_to_stop(seq_num, now_ms, want, Need::FirstNumber, |_| {
+            Ok::<_, ReadError>(ControlFlow::Break(()))
+        })? {
+            Stop::At(seq_num) => seq_num,
+            Stop::Lost(records) => records.start,
+        };
         Ok((found < self.head.tail.seq_num).then_some(found))
     }
 
     /// The timestamp of the first retained record at or after `seq_num`, unless there is none or it is damaged.
     pub(crate) fn time_of_first(&self, seq_num: u64, now_ms: u64) -> Result<Option<u64>, ReadError> {
         let mut timestamp = None;
-        self.read_to_stop(seq_num, now_ms, Want { records: 1, metered_bytes: 1 }, |record| {
+        self.read_to_stop(seq_num, now_ms, Want { records: 1, metered_bytes: 1 }, Need::Records, |record| {
             timestamp = Some(record.timestamp);
             Ok::<_, ReadError>(ControlFlow::Break(()))
         })?;
@@ -140,7 +147,7 @@ impl<'a> Reader<'a> {
         mut visit: impl FnMut(Record) -> Result<ControlFlow<()>, E>,
     ) -> Result<u64, E> {
         let mut visited = 0;
-        let stop = self.read_to_stop(seq_num, now_ms, want, |record| {
+        let stop = self.read_to_stop(seq_num, now_ms, want, Need::Records, |record| {
             visited += 1;
             visit(record)
         })?;
@@ -156,6 +163,7 @@ impl<'a> Reader<'a> {
         seq_num: u64,
         now_ms: u64,
         want: Want,
+        need: Need,
         mut visit: impl FnMut(Record) -> Result<ControlFlow<()>, E>,
     ) -> Result<Stop, E> {
         let (end, open_seq_num) = (seq_num.max(self.head.tail.seq_num), self.head.open_seq_num());
@@ -182,6 +190,19 @@ impl<'a> Reader<'a> {
                 None => break,
             };
             if piece.summary.expires_at_ms > now_ms {
+                let is_whole = |stub: Stub| stub.first_expiry_ms > now_ms;
+                if need == Need::FirstNumber
+                    && Stub::decode(self.id, &piece.value).ok().flatten().is_some_and(is_whole)
+                {
+                    return Ok(Stop::At(from.seq_num.max(piece.first_seq_num())));
+                }
+                let piece = match walk.load(piece, Source::Anywhere)? {
+                    Some(Part::Piece(piece)) => piece,
+                    Some(Part::Lost(records)) => {
+                        return Ok(Stop::Lost(records.start.max(from.seq_num)..records.end));
+                    }
+                    None => continue,
+                };
                 let flow =
                     piece.visit(from, |record| offer(record, open_seq_num)).map_err(ReadError::from)?;
                 if let ControlFlow::Break(stop) = flow {
@@ -210,6 +231,13 @@ impl<'a> Reader<'a> {
         }
         Ok(passed.end())
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    Records,
+    /// The visitor would stop at the first record, whatever is in it.
+    FirstNumber,
 }
 
 enum Stop {

@@ -5,7 +5,7 @@
 
 use super::keys::{self, Summary};
 use super::piece::Piece;
-use super::{Head, LogId, Position, Retention, Writer, chunk};
+use super::{Head, LogId, Position, Retention, Writer, archive, chunk};
 use crate::base::due::{Progress, Task};
 use crate::base::keyspace::Fields;
 use crate::base::store::{Found, Intact, Range, StoreError, Tx};
@@ -97,6 +97,9 @@ pub fn reclaim(env: &Env, tx: &mut Tx, subject: &[u8]) -> Result<Progress, Store
     let is_trim_new = writer.head.trim_point != durable.trim_point;
     let reached = if is_done { u64::MAX } else { dead.last().map_or(0, Summary::end) };
     free(tx, log, from, &dead, durable.trim_point.min(reached));
+    if let Some(last) = dead.last() {
+        archive::note_freed(tx, log, from.seq_num.min(dead[0].last.seq_num)..last.end())?;
+    }
     update_head(tx, writer, &dead)?;
     if is_done && !is_trim_new {
         return Ok(Progress::Done);
@@ -155,7 +158,7 @@ fn purge(env: &Env, tx: &mut Tx, log: LogId) -> Result<Progress, StoreError> {
     let Some(end) = end.filter(|_| !page.is_last || freed_bytes >= limits::SWEEP_TASK_BYTES) else {
         tx.delete_range(keys::chunks(log));
         tx.delete_range(keys::summaries(log));
-        return Ok(Progress::Done);
+        return archive::note_freed(tx, log, 0..u64::MAX).map(|()| Progress::Done);
     };
     tx.delete_range(keys::chunks(log).before(&keys::chunk(log, end.seq_num)));
     tx.delete_range(keys::summaries(log).before(&keys::summary(log, end)));

@@ -1,6 +1,6 @@
 //! The stored form of cold records: compressed, in blocks that unpack one by one.
 //!
-//! A segment is `MARK`, a byte that says whether it is full, its summary and its size as chunks, and then
+//! A segment is `MARK`, a byte that says whether it is full or a stub, its summary and its size as chunks, and then
 //! blocks. A block is its number of records, its last timestamp, and two packed runs: the numbers of its
 //! records, and their payloads. The numbers stand in four columns, each as its distance from one that is
 //! usually close, so that they take a byte or two for a record even where the payloads are encrypted.
@@ -16,6 +16,8 @@ use crate::base::store::StoreError;
 
 /// A chunk starts with a sequence number, whose first byte never gets this far.
 const MARK: u8 = 0xFF;
+/// In the second byte. Otherwise that is 1 for a segment that is full, and 0 for one that is not.
+const STUB: u8 = 2;
 /// The mean size of a payload up to which a block may be deflated.
 const SMALL_RECORD_BYTES: usize = 160;
 
@@ -29,6 +31,16 @@ pub struct Header {
 
 pub fn is_segment(value: &[u8]) -> bool {
     value.first() == Some(&MARK)
+}
+
+pub fn is_stub(value: &[u8]) -> bool {
+    value.starts_with(&[MARK, STUB])
+}
+
+/// The start of a segment's stub: its header, marked so.
+pub fn stub_header(value: &[u8]) -> Result<Vec<u8>, StoreError> {
+    let header_bytes = value.len() - open(value)?.1.rest().len();
+    Ok([&[MARK, STUB], &value[2..header_bytes]].concat())
 }
 
 /// The header, and the blocks after it.
@@ -51,6 +63,9 @@ pub fn visit<B>(
     from: Position,
     mut visit: impl FnMut(Record) -> ControlFlow<B>,
 ) -> Result<ControlFlow<B>, StoreError> {
+    if is_stub(value) {
+        return Err(StoreError::corrupt("segment"));
+    }
     let (header, mut blocks) = open(value)?;
     let mut end = header.summary.first_seq_num.unwrap_or(0);
     let (mut numbers_buffer, mut payloads_buffer) = (Vec::new(), Vec::new());

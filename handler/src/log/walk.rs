@@ -9,9 +9,10 @@ use std::ops::Range as Span;
 
 use super::keys::{self, Summary};
 use super::piece::Piece;
+use super::stub::Stub;
 use super::{Head, LogId, Position, ReadError, Reader};
 use crate::base::Env;
-use crate::base::store::{Found, Range, Scan};
+use crate::base::store::{Found, Range, Scan, Source};
 
 /// Index entries in the first scan, and in any further one, when looking into a gap.
 const WITNESSES: [u32; 2] = [2, 1024];
@@ -68,6 +69,17 @@ impl<'a> Walk<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// A piece with its records, from the archive if that is where they are. `None` if it has just been freed.
+    pub fn load(&self, piece: Piece, source: Source) -> Result<Option<Part>, ReadError> {
+        let Some(stub) = Stub::decode(self.log, &piece.value)? else { return Ok(Some(Part::Piece(piece))) };
+        Ok(match stub.fetch(self.env, source)? {
+            Some(value) => Some(Part::Piece(Piece { value, ..piece })),
+            None => self
+                .lost_in(piece.first_seq_num()..piece.summary.end(), piece.summary.after())?
+                .map(Part::Lost),
+        })
     }
 
     /// The next good piece that reaches `next`.

@@ -1,6 +1,6 @@
 //! Changes to a log, as part of a caller's transaction.
 
-use super::{Head, LogId, Position, Retention, chunk, keys, merge, reclaim};
+use super::{Head, LogId, Position, Retention, archive, chunk, keys, merge, reclaim};
 use crate::base::store::{Intact, StoreError, Tx};
 use crate::base::{ids, limits, usage};
 
@@ -115,6 +115,10 @@ impl Writer {
         } else if self.head.open_seq_num() > 0 {
             tx.delete_range(keys::chunks(self.id));
             tx.delete_range(keys::summaries(self.id));
+            if archive::note_freed(tx, self.id, 0..u64::MAX).is_err() {
+                // The sweep's task makes the same note.
+                reclaim::schedule(tx, tx.now_ms(), self.id, Position::default());
+            }
         }
     }
 

@@ -13,6 +13,7 @@ use crate::base::keyspace::{Key, Space};
 use crate::base::store::StoreError;
 use crate::base::{Env, clock_lead_key, format};
 use crate::catalog::changes;
+use crate::log;
 
 fn stored_file() -> Key {
     Space::Meta.key().bytes("init-file")
@@ -68,6 +69,7 @@ pub fn reset(env: &Env) -> Answer {
         tx.delete_range(Due.key().range().after(format::KEYS[1]));
         tx.delete_range(ChangeStreams.key().range().before(&changes::keys::secret()));
         tx.delete_range(ChangeStreams.key().range().after(&changes::keys::secret()));
+        log::archive::restart(tx);
         tx.delete(clock_lead_key());
         tx.delete(faults::key());
         tx.get(&stored_file())

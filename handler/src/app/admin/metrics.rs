@@ -9,6 +9,7 @@ use crate::api::http::exchange::Response;
 use crate::api::lambda;
 use crate::app::{damage, sweep};
 use crate::base::{Env, usage};
+use crate::log::archive;
 
 /// The server's totals named `requests/<api>/<operation>` and `records/<api>/<direction>`, and the data's health.
 pub fn report(env: &Env) -> Answer {
@@ -34,7 +35,7 @@ pub fn report(env: &Env) -> Answer {
     let total =
         |wanted| totals.iter().find(|(name, _)| name == wanted).map_or(0.0, |(_, count)| *count as f64);
     let backlog = sweep::backlog(env)?;
-    for (name, help, value) in [
+    let mut metrics = vec![
         ("damage_total", "Times that a request or the sweep met damaged data.", total(damage::COUNTER)),
         ("sweep_failures_total", "Times that a task of the sweep failed.", total(sweep::FAILURES)),
         ("sweep_due_tasks", "Tasks of the sweep that are due.", backlog.tasks as f64),
@@ -48,7 +49,27 @@ pub fn report(env: &Env) -> Answer {
             "1 while the data is being upgraded to a new format.",
             f64::from(!backlog.format.is_current()),
         ),
-    ] {
+    ];
+    if env.archive().is_some() {
+        metrics.extend([
+            (
+                "archive_bytes",
+                "The size of the objects that hold records.",
+                total(archive::STORED_BYTES).max(0.0),
+            ),
+            (
+                "archive_failures_total",
+                "Times that moving or deleting an object failed.",
+                total(sweep::ARCHIVE_FAILURES),
+            ),
+            (
+                "archive_lag_seconds",
+                "How long the oldest work on the archive has been due.",
+                archive::lag_ms(env)? as f64 / 1e3,
+            ),
+        ]);
+    }
+    for (name, help, value) in metrics {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
         let _ = writeln!(
             text,

@@ -17,6 +17,7 @@ use crate::api::http::exchange::{Body, Request, Response};
 use crate::api::http::{bearer, naming};
 use crate::base::Env;
 use crate::base::format::Format;
+use crate::log::archive;
 
 const KEY_PATH: &str = "/_tailrace/keys/";
 
@@ -35,7 +36,8 @@ fn route(env: &Env, request: &Request, body: &mut dyn Body) -> Answer {
     match (&request.method, request.path.as_str()) {
         (&Method::GET | &Method::HEAD, "/health" | "/ping") => health(env),
         (&Method::GET, "/metrics") => metrics::report(env),
-        (&Method::POST, sweep::PATH) => ok(&json!({ "more": sweep::run(env)? })),
+        (&Method::POST, sweep::PATH) => run_sweep(env, &request.query),
+        (&Method::GET, "/_tailrace/archive") => check_archive(env),
         (&Method::POST, "/_tailrace/verify") => verify(env, body),
         (&Method::POST, "/_tailrace/apply") => init::apply(env, request, body),
         (&Method::POST, "/_tailrace/keys") => keys::issue(env, body),
@@ -61,7 +63,27 @@ fn route(env: &Env, request: &Request, body: &mut dyn Body) -> Answer {
 fn health(env: &Env) -> Answer {
     // This is a scan, which no host answers from its cache. It also fails on data that is too new.
     Format::load(env.store)?;
+    if archive::lacks_archive(env)? {
+        return Err(Problem(StatusCode::SERVICE_UNAVAILABLE, "unavailable", archive::NO_ARCHIVE.into()));
+    }
     Ok(Response::whole(StatusCode::OK, "text/plain", "OK"))
+}
+
+/// Our host runs the two halves apart, so that a slow archive holds up nothing else.
+fn run_sweep(env: &Env, query: &str) -> Answer {
+    let is_more_due = match query {
+        "only=database" => sweep::run(env)?,
+        "only=archive" => sweep::run_archive(env)?,
+        _ => sweep::run(env)? || sweep::run_archive(env)?,
+    };
+    ok(&json!({ "more": is_more_due }))
+}
+
+fn check_archive(env: &Env) -> Answer {
+    match archive::fault(env)? {
+        Some(fault) => Err(Problem(StatusCode::CONFLICT, "wrong_archive", fault.into())),
+        None => ok(&json!({ "enabled": env.archive().is_some() })),
+    }
 }
 
 fn verify(env: &Env, body: &mut dyn Body) -> Answer {

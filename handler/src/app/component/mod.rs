@@ -2,8 +2,10 @@
 
 #![allow(unsafe_code, reason = "the generated bindings need it")]
 
+mod archive;
 mod courier;
 mod jobs;
+mod outgoing;
 mod steps;
 mod store;
 mod transport;

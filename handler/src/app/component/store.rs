@@ -1,7 +1,7 @@
 //! The store import as a `Store`.
 
 use super::bindings::tailrace::store::store as wit;
-use crate::base::store::{Entry, Range, Scan, Store, StoreError, Transaction, Value, Writes};
+use crate::base::store::{Archive, Entry, Range, Scan, Store, StoreError, Transaction, Value, Writes};
 
 pub struct Imported;
 
@@ -29,6 +29,10 @@ impl Store for Imported {
 
     fn draining(&self) -> bool {
         wit::draining()
+    }
+
+    fn archive(&self) -> Option<&dyn Archive> {
+        Some(&super::archive::Served)
     }
 }
 

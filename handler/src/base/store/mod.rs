@@ -2,12 +2,14 @@
 //!
 //! A `Store` holds values with their checksums. `Tx` adds and checks those, and so do the reads in `checked`.
 
+mod archive;
 mod checked;
 pub(crate) mod checksum;
 #[cfg(not(target_arch = "wasm32"))]
 mod memory;
 mod tx;
 
+pub use archive::{Archive, Source};
 pub(crate) use checked::{Damage, Damaged, Found, Intact};
 #[cfg(not(target_arch = "wasm32"))]
 pub use memory::MemoryStore;
@@ -133,6 +135,11 @@ pub trait Store {
     fn count(&self, deltas: &[(Vec<u8>, i64)]);
 
     fn draining(&self) -> bool;
+
+    /// Where cold segments can go, if the host offers that.
+    fn archive(&self) -> Option<&dyn Archive> {
+        None
+    }
 
     fn get(&self, key: &[u8]) -> Result<Value, StoreError> {
         Ok(self.get_many(&[key])?.pop().flatten())

@@ -7,7 +7,7 @@ use super::mapping::Source;
 use crate::base::store::{Intact, StoreError};
 use crate::base::{Env, limits};
 use crate::catalog::changes::{Part, ShardId};
-use crate::log::{ReadError, Reader};
+use crate::log::Reader;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
@@ -111,11 +111,11 @@ impl Progress {
                 lanes.iter().filter(|lane| lane.shard.part_index(log).is_some()).map(|lane| lane.next).min()
             });
             let Some(next) = next else { continue };
-            let time_ms =
-                match Reader::open(env, log.log).and_then(|reader| reader.time_of_first(next, now_ms)) {
-                    Err(ReadError::Store(error)) if !error.is_damage() => return Err(error),
-                    outcome => outcome.ok().flatten(),
-                };
+            // Damage, or an archive that is down, must not keep a mapping from being described.
+            let time_ms = Reader::open(env, log.log)
+                .and_then(|reader| reader.time_of_first(next, now_ms))
+                .ok()
+                .flatten();
             lag_ms = lag_ms.max(time_ms.map_or(0, |time_ms| now_ms.saturating_sub(time_ms)));
         }
         Ok(lag_ms)
