@@ -3,6 +3,7 @@
 //! Arguments name the sections to run, and `--rounds=N` and `--secs=N` size each measurement.
 
 mod appends;
+mod archive;
 mod capacity;
 mod client;
 mod dynamodb;
@@ -24,7 +25,7 @@ use anyhow::{Result, bail};
 
 use crate::report::Report;
 
-const SECTIONS: [&str; 12] = [
+const SECTIONS: [&str; 13] = [
     "appends",
     "sessions",
     "followers",
@@ -35,6 +36,7 @@ const SECTIONS: [&str; 12] = [
     "spin",
     "postgres",
     "storage",
+    "archive",
     "seek",
     "growth",
 ];
@@ -84,6 +86,7 @@ async fn main() -> Result<()> {
                 followers::across_nodes(plan, &mut report).await?;
             }
             "storage" => storage::run(plan, &mut report).await?,
+            "archive" => archive::run(plan, &mut report).await?,
             "seek" => growth::seek(plan, &mut report).await?,
             _ => growth::run(plan, &mut report).await?,
         }

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use crate::client::{Client, call};
 use crate::network;
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 /// Spin compiles the components when it starts.
 const START_PATIENCE: Duration = Duration::from_secs(180);
 
@@ -56,12 +56,11 @@ impl Kind {
 
     pub fn program(self) -> Option<PathBuf> {
         let (name, variable) = self.program_names();
-        let folders = match self {
-            Self::Tailrace => Path::new(ROOT).join("target/release").into(),
-            _ => env::var_os("PATH")?,
-        };
-        let found = || env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
-        env::var_os(variable).map(PathBuf::from).or_else(found)
+        let built = Path::new(ROOT).join("target/release/tailrace");
+        match self {
+            Self::Tailrace => env::var_os(variable).map(PathBuf::from).or(built.is_file().then_some(built)),
+            _ => find_program(name, variable),
+        }
     }
 
     /// Why it cannot run here, if it cannot.
@@ -96,6 +95,14 @@ impl Kind {
     }
 }
 
+/// The program that a variable names, or else the one of this name on PATH.
+pub fn find_program(name: &str, variable: &str) -> Option<PathBuf> {
+    let on_path = || {
+        env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
+    };
+    env::var_os(variable).map(PathBuf::from).or_else(on_path)
+}
+
 /// Dropping it kills the server and removes its data.
 pub struct Server {
     pub port: u16,
@@ -107,11 +114,20 @@ pub struct Server {
 
 impl Server {
     pub async fn start(kind: Kind, flags: &[&str]) -> Result<Self> {
+        Self::start_with(kind, flags, &[]).await
+    }
+
+    pub async fn start_with(kind: Kind, flags: &[&str], variables: &[(&str, &str)]) -> Result<Self> {
         let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?;
         let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let log = File::create(folder.path().join("log"))?;
         let mut command = kind.command(port)?;
-        command.args(flags).current_dir(&folder).process_group(0).stdin(Stdio::null());
+        command
+            .args(flags)
+            .envs(variables.iter().copied())
+            .current_dir(&folder)
+            .process_group(0)
+            .stdin(Stdio::null());
         let started = Instant::now();
         let child = command.stdout(log.try_clone()?).stderr(log).spawn()?;
         let mut server = Self { port, start_time: Duration::ZERO, child, folder };

@@ -1,5 +1,6 @@
 //! What data takes on disk, what it costs to read once it is cold, and whether freed space comes back.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -12,9 +13,9 @@ use crate::report::Report;
 use crate::servers::{Kind, Server};
 use crate::{Plan, RECORD_BYTES, s2};
 
-const MIB: f64 = (1 << 20) as f64;
+pub const MIB: f64 = (1 << 20) as f64;
 /// The most that one append or read carries.
-const BATCH_RECORDS: usize = 1000;
+pub const BATCH_RECORDS: usize = 1000;
 const TOKENS: usize = 200_000;
 const TOKENS_IN_A_MESSAGE: usize = 500;
 const VOCABULARY: usize = 30_000;
@@ -84,27 +85,29 @@ async fn large_stream(report: &mut Report) -> Result<()> {
 
 /// Reads stream 0 whole, lets it go cold, and reads it again, which must give the same bytes.
 async fn catch_up(server: &Server, row: &str, batches: usize, report: &mut Report) -> Result<()> {
-    let read_all = async || {
-        let (mut client, mut answers, started) = (server.client().await?, Vec::new(), Instant::now());
-        for batch in 0..batches {
-            let query = format!("seq_num={}&count={BATCH_RECORDS}", batch * BATCH_RECORDS);
-            answers.push(client.ok(s2::read(0, &query, "application/protobuf")).await?);
-        }
-        let mib = answers.iter().map(Bytes::len).sum::<usize>() as f64 / MIB;
-        anyhow::Ok((mib / started.elapsed().as_secs_f64(), answers))
-    };
-    let (warm_rate, warm) = read_all().await?;
+    let (warm_rate, warm) = read_all(server, 0..batches).await?;
     server.cool().await?;
     settled_bytes(server).await;
-    let (cold_rate, cold) = read_all().await?;
+    let (cold_rate, cold) = read_all(server, 0..batches).await?;
     ensure!(cold == warm, "the stream reads differently once it is cold");
     report.add(row, "cold", cold_rate);
     report.add(row, "warm", warm_rate);
     Ok(())
 }
 
+/// Reads batches of stream 0 in turn. Returns the rate in MiB/s, and the answers.
+pub async fn read_all(server: &Server, batches: Range<usize>) -> Result<(f64, Vec<Bytes>)> {
+    let (mut client, mut answers, started) = (server.client().await?, Vec::new(), Instant::now());
+    for batch in batches {
+        let query = format!("seq_num={}&count={BATCH_RECORDS}", batch * BATCH_RECORDS);
+        answers.push(client.ok(s2::read(0, &query, "application/protobuf")).await?);
+    }
+    let mib = answers.iter().map(Bytes::len).sum::<usize>() as f64 / MIB;
+    Ok((mib / started.elapsed().as_secs_f64(), answers))
+}
+
 /// The size on disk, once it has stood still for longer than the server waits before it gives space back.
-async fn settled_bytes(server: &Server) -> f64 {
+pub async fn settled_bytes(server: &Server) -> f64 {
     let (mut bytes, mut since) = (server.bytes_on_disk(), Instant::now());
     while since.elapsed() < Duration::from_secs(7) {
         sleep(Duration::from_millis(100)).await;

@@ -34,8 +34,9 @@ pub async fn run(from: &str, to: &str) -> Result<()> {
     println!("Copied and verified {entries} entries, {}", indicatif::HumanBytes(bytes));
 
     // The copy is faithful and the source is kept, so damage is no reason to fail.
-    let check = crate::verify::check(source, |problem| eprintln!("{problem}"));
+    let check = crate::verify::check(source, None, |problem| eprintln!("{problem}"));
     let findings = check.await.context("the copy was made, but could not be checked for damage")?;
+    findings.note_archive();
     if findings.problems > 0 {
         eprintln!("warning: the source is damaged, and so is its copy: {findings}");
     }

@@ -3,6 +3,7 @@
 //! Only `commands`, which are clients of the public APIs, know of streams, basins or tables. This library
 //! exists for the `tailrace` binary and its tests; it is not a stable interface.
 
+pub mod archive;
 pub mod commands;
 pub mod copy;
 pub mod http_client;

@@ -152,3 +152,12 @@ pub const TAIL_DESCRIBE: Duration = Duration::from_secs(10);
 pub const JOB_RETRY: Duration = Duration::from_secs(1);
 /// How long a shutdown waits for functions that are running.
 pub const DRAIN_JOB: Duration = Duration::from_secs(2);
+
+/// The parts of archived objects that are kept in memory.
+pub const ARCHIVE_CACHE_BYTES: usize = 32 * 1024 * 1024;
+/// How far a read of the archive reads ahead, and how many may do so at once.
+pub const ARCHIVE_AHEAD_BYTES: u64 = 5 * 1024 * 1024;
+pub const ARCHIVE_READS_AHEAD: usize = 6;
+/// The time for a read of the archive, and for a write or a deletion.
+pub const ARCHIVE_READ: Duration = Duration::from_secs(10);
+pub const ARCHIVE_WRITE: Duration = Duration::from_secs(120);

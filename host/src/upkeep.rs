@@ -7,6 +7,7 @@ use clap::Subcommand;
 use tailrace::store::{self, ReadOnly};
 use tailrace::{copy, verify};
 
+use crate::cli::ArchiveAddress;
 use crate::cli::secrets::Database;
 
 #[derive(Subcommand)]
@@ -26,7 +27,12 @@ pub enum Upkeep {
         to: String,
     },
     /// Read a whole database and report any damage, while servers may be using it. It writes nothing.
-    Verify(Database),
+    Verify {
+        #[command(flatten)]
+        database: Database,
+        #[command(flatten)]
+        archive: ArchiveAddress,
+    },
     /// Rewrite a SQLite file without its free space. From then on it shrinks by itself. A server that is using
     /// it takes no writes meanwhile.
     Compact(Database),
@@ -37,7 +43,7 @@ impl Upkeep {
         match self {
             Self::Backup { database, destination } => backup(&database.location()?, &destination).await,
             Self::Copy { from, to } => copy::run(&from, &to).await,
-            Self::Verify(database) => verify::run(&database.location()?).await,
+            Self::Verify { database, archive } => verify::run(&database.location()?, archive.open()?).await,
             Self::Compact(database) => compact(&database.location()?),
         }
     }
@@ -48,8 +54,10 @@ async fn backup(db: &str, destination: &Path) -> Result<()> {
     ensure!(!store::is_postgres(db), "`tailrace backup` is for SQLite; back PostgreSQL up with pg_dump");
     store::sqlite::backup(store::file_path(db)?, destination)?;
     println!("Backed {db} up to {}", destination.display());
-    let check = async { verify::check(ReadOnly::file(destination)?, |problem| eprintln!("{problem}")).await };
+    let check =
+        async { verify::check(ReadOnly::file(destination)?, None, |problem| eprintln!("{problem}")).await };
     let findings = check.await.context("the backup was made, but could not be checked")?;
+    findings.note_archive();
     ensure!(findings.problems == 0, "the backup was made, but what it holds is damaged: {findings}");
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod archive;
 mod environment;
 pub mod secrets;
 mod serve;
@@ -8,6 +9,7 @@ use anyhow::Result;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+pub use self::archive::{ArchiveAddress, CANNOT_USE_ARCHIVE};
 pub use self::serve::{LogFormat, Serve};
 use crate::upkeep::Upkeep;
 

@@ -6,6 +6,7 @@ use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::{Args, ValueEnum};
 use tailrace::limits;
 
+use super::archive::ArchiveAddress;
 use super::secrets::{Database, RootToken};
 
 #[derive(Args)]
@@ -18,6 +19,15 @@ pub struct Serve {
     /// Basins and streams to ensure at start, in the JSON format of `s2 apply`.
     #[arg(long, env = "TAILRACE_INIT_FILE", value_name = "FILE")]
     pub init_file: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub archive: ArchiveAddress,
+    /// How long records stay in the database, once merged, before they move to the archive [default: 3600].
+    #[arg(long, env = "TAILRACE_ARCHIVE_AFTER_SECS", requires = "archive", value_name = "SECS")]
+    pub archive_after_secs: Option<String>,
+    /// Which unused objects are deleted: this database's `own`, `all`, or `none` [default: own].
+    #[arg(long, env = "TAILRACE_ARCHIVE_DELETES", requires = "archive", value_name = "WHICH")]
+    pub archive_deletes: Option<String>,
 
     #[command(flatten)]
     pub root_token: RootToken,
@@ -133,6 +143,8 @@ impl Serve {
             ("test_mode", Some(self.test_mode.to_string())),
             ("shard_roll_secs", self.shard_roll_secs.clone()),
             ("lambda_endpoint", self.lambda_endpoint.clone()),
+            ("archive_after_secs", self.archive_after_secs.clone()),
+            ("archive_deletes", self.archive_deletes.clone()),
             ("sweep_on_request", Some(false.to_string())),
             ("name_callers", Some(self.access_log.to_string())),
         ]

@@ -35,12 +35,14 @@ use self::lot::Lot;
 use self::memory::{Memory, short_of_memory};
 use self::output::Outputs;
 use self::parked::Parked;
+use crate::archive::Archive;
 use crate::limits;
 use crate::metrics::{Limit, METRICS, Raised};
 use crate::store::Store;
 
 pub struct Options {
     pub store: Arc<dyn Store>,
+    pub archive: Option<Arc<Archive>>,
     /// What `wasi:config` shows the handler, until `Runtime::change_settings`.
     pub settings: Vec<(String, String)>,
     /// Stands in for the system's wall clock.
@@ -57,6 +59,7 @@ impl Options {
     pub fn new(store: Arc<dyn Store>) -> Self {
         Self {
             store,
+            archive: None,
             settings: Vec::new(),
             clock: None,
             max_instances: limits::INSTANCES,

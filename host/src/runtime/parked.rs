@@ -22,13 +22,20 @@ pub struct Parked<B: RequestBody> {
     pub _under_way: Raised,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Follows,
+    CatchesUp,
+    Writes,
+}
+
 impl<B: RequestBody> Parked<B> {
     /// Takes the steps of a response whose head has gone, until it ends or its client leaves.
     ///
     /// A step is taken only once there is room for its output, so a client that does not read holds little.
     pub async fn stream(mut self, mut wait: Wait, mut sender: Sender) {
         loop {
-            let (mut wake, may_write) = tokio::select! {
+            let (mut wake, kind) = tokio::select! {
                 biased;
                 () = sender.client_left() => return,
                 woken = self.wait(wait) => woken,
@@ -38,7 +45,7 @@ impl<B: RequestBody> Parked<B> {
                 // It may be old by now.
                 wake.value = None;
             }
-            let Ok(Step { output, wait: next, .. }) = self.resume(wake, may_write).await else { return };
+            let Ok(Step { output, wait: next, .. }) = self.resume(wake, kind).await else { return };
             let output = self.output(output);
             let Some(next) = next else { return sender.finish(output) };
             (wait, sender) = (next, sender.send(output));
@@ -50,16 +57,16 @@ impl<B: RequestBody> Parked<B> {
     }
 
     pub async fn next_step(&mut self, wait: Wait) -> Result<Step, Refusal> {
-        let (wake, may_write) = self.wait(wait).await;
-        self.resume(wake, may_write).await
+        let (wake, kind) = self.wait(wait).await;
+        self.resume(wake, kind).await
     }
 
-    /// Returns what the next step needs, and whether that step may write.
-    async fn wait(&mut self, Wait { until, timeout_ms, state }: Wait) -> (Wake, bool) {
+    /// Returns what the next step needs, and what kind of step that is.
+    async fn wait(&mut self, Wait { until, timeout_ms, state }: Wait) -> (Wake, Kind) {
         let (shared, patience) = (&self.guest.shared, Duration::from_millis(timeout_ms));
         let mut wake = Wake { state, value: None, input: Vec::new(), ending: Ending::More };
         match until {
-            Until::Sent => {}
+            Until::Sent => return (wake, Kind::CatchesUp),
             Until::Changed(Change { key, seen }) => tokio::select! {
                 biased;
                 // After a failure the step reads the key itself, and so has an error to answer with.
@@ -77,16 +84,16 @@ impl<B: RequestBody> Parked<B> {
                 .await;
                 return (
                     Wake { input: std::mem::take(&mut self.input.data), ending: self.input.ending, ..wake },
-                    true,
+                    Kind::Writes,
                 );
             }
         }
-        (wake, false)
+        (wake, Kind::Follows)
     }
 
-    async fn resume(&mut self, wake: Wake, may_write: bool) -> Result<Step, Refusal> {
-        if !may_write {
-            return self.guest.resume_in_group(wake).await;
+    async fn resume(&mut self, wake: Wake, kind: Kind) -> Result<Step, Refusal> {
+        if kind != Kind::Writes {
+            return self.guest.resume_in_group(wake, kind == Kind::CatchesUp).await;
         }
         let (step, wake) = Box::pin(self.guest.resume(wake)).await?;
         self.input.data = wake.input;

@@ -12,9 +12,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use tailrace::archive::{Archive, Bucket};
 use tailrace::limits;
 use tailrace::runtime::{self, Handler, Runtime};
-use tailrace::server::own_requests::OwnRequests;
+use tailrace::server::own_requests::{Half, OwnRequests};
 use tailrace::server::tls::Tls;
 use tailrace::server::{self, ACCESS_LOG};
 use tailrace::store::{self, Store};
@@ -24,7 +25,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use self::reload::Reloader;
-use crate::cli::{LogFormat, Serve};
+use crate::cli::{CANNOT_USE_ARCHIVE, LogFormat, Serve};
 
 /// Connections that may wait to be accepted.
 const BACKLOG: u32 = 4096;
@@ -35,6 +36,7 @@ struct Prepared {
     settings: Vec<(String, String)>,
     /// Empty if there is none.
     init_file: Vec<u8>,
+    bucket: Option<Bucket>,
     listener: TcpListener,
     options: server::Options,
     hangup: Signal,
@@ -53,6 +55,9 @@ pub async fn run(args: Serve) -> Result<()> {
     // A store in memory leaves nothing behind, so there the real start can find the same mistakes.
     if location != store::location::MEMORY {
         rehearse(&args, &prepared).await?;
+    }
+    if let Some(bucket) = &prepared.bucket {
+        bucket.check().await.context(CANNOT_USE_ARCHIVE)?;
     }
     let store = store::open(&location).await?;
     let outcome = serve(Arc::new(args), prepared, store.clone()).await;
@@ -79,7 +84,8 @@ async fn prepare(args: &Serve) -> Result<Prepared> {
     let init_file =
         args.init_file.as_ref().map(|path| std::fs::read(path).with_context(|| cannot_apply(path)));
     let init_file = init_file.transpose()?.unwrap_or_default();
-    Ok(Prepared { handler, settings, init_file, listener, options, hangup })
+    let bucket = args.archive.open()?;
+    Ok(Prepared { handler, settings, init_file, bucket, listener, options, hangup })
 }
 
 async fn rehearse(args: &Serve, prepared: &Prepared) -> Result<()> {
@@ -95,10 +101,20 @@ fn cannot_apply(path: &Path) -> String {
 }
 
 async fn serve(args: Arc<Serve>, prepared: Prepared, store: Arc<dyn Store>) -> Result<()> {
-    let Prepared { handler, settings, init_file, listener, options, hangup } = prepared;
+    let Prepared { handler, settings, init_file, bucket, listener, options, hangup } = prepared;
+    let archive = match bucket {
+        Some(bucket) => Some(Archive::new(
+            bucket,
+            &store.identity().await.context(CANNOT_USE_ARCHIVE)?,
+            args.max_instances,
+        )),
+        None => None,
+    };
+    let has_archive = archive.is_some();
     let runtime = Runtime::of(
         &handler,
         runtime::Options {
+            archive,
             settings,
             max_instances: args.max_instances,
             max_parked: args.max_parked,
@@ -109,6 +125,10 @@ async fn serve(args: Arc<Serve>, prepared: Prepared, store: Arc<dyn Store>) -> R
     )?;
     let own_requests = OwnRequests { runtime: runtime.clone() };
     own_requests.check_health().await?;
+    if has_archive {
+        own_requests.check_archive().await?;
+        tokio::spawn(own_requests.clone().sweep_until_drained(Half::Archive));
+    }
     if let Some(path) = &args.init_file {
         let [created, reconfigured] =
             own_requests.apply(init_file).await.with_context(|| cannot_apply(path))?;
@@ -120,7 +140,7 @@ async fn serve(args: Arc<Serve>, prepared: Prepared, store: Arc<dyn Store>) -> R
     if args.test_mode {
         tracing::warn!("test mode is on: callers can reset all data, move the clock and cause faults");
     }
-    tokio::spawn(own_requests.sweep_until_drained());
+    tokio::spawn(own_requests.sweep_until_drained(Half::Database));
     if args.lambda_endpoint.is_some() {
         runtime.start_jobs()?;
     }

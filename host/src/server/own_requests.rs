@@ -12,6 +12,14 @@ use serde_json::{Value, json};
 use crate::limits;
 use crate::runtime::{Peer, Runtime};
 
+/// The halves of the sweep run apart, so that a slow archive holds up nothing else.
+#[derive(Clone, Copy, Debug)]
+pub enum Half {
+    Database,
+    Archive,
+}
+
+#[derive(Clone)]
 pub struct OwnRequests {
     pub runtime: Arc<Runtime>,
 }
@@ -42,7 +50,7 @@ impl OwnRequests {
         let counts = match apply().await {
             // The file may name something that is being deleted, and only the sweep frees its name.
             Err(error) if error.downcast_ref().is_some_and(Refused::may_pass) => {
-                while self.sweep().await? {}
+                while self.sweep(Half::Database).await? {}
                 apply().await?
             }
             outcome => outcome?,
@@ -50,13 +58,25 @@ impl OwnRequests {
         Ok(["created", "updated"].map(|count| counts[count].as_u64().unwrap_or(0)))
     }
 
-    /// Calls the sweep on a timer, and at once while more is due, until the runtime drains.
-    pub async fn sweep_until_drained(self) {
+    /// Fails if the data is in another archive. One that does not answer is no failure.
+    pub async fn check_archive(&self) -> Result<()> {
+        match self.call(Method::GET, "/_tailrace/archive", Vec::new()).await {
+            Err(error)
+                if error.downcast_ref().is_some_and(|refused: &Refused| refused.status.is_server_error()) =>
+            {
+                Ok(())
+            }
+            outcome => outcome.map(drop),
+        }
+    }
+
+    /// Calls one half of the sweep on a timer, and at once while more is due, until the runtime drains.
+    pub async fn sweep_until_drained(self, half: Half) {
         let mut was_failing = false;
         while !self.runtime.draining().is_cancelled() {
-            let outcome = self.sweep().await;
+            let outcome = self.sweep(half).await;
             if let (Err(error), false) = (&outcome, was_failing) {
-                tracing::warn!(%error, "the sweep failed, and will keep trying");
+                tracing::warn!(%error, ?half, "the sweep failed, and will keep trying");
             }
             was_failing = outcome.is_err();
             if !outcome.is_ok_and(|is_more_due| is_more_due) {
@@ -72,8 +92,12 @@ impl OwnRequests {
     }
 
     /// Returns whether more is due.
-    async fn sweep(&self) -> Result<bool> {
-        Ok(self.call(Method::POST, "/_tailrace/sweep", Vec::new()).await?["more"] == true)
+    async fn sweep(&self, half: Half) -> Result<bool> {
+        let path = match half {
+            Half::Database => "/_tailrace/sweep?only=database",
+            Half::Archive => "/_tailrace/sweep?only=archive",
+        };
+        Ok(self.call(Method::POST, path, Vec::new()).await?["more"] == true)
     }
 
     async fn call(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Value> {

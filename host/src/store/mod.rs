@@ -98,6 +98,11 @@ pub trait Store: Send + Sync {
         None
     }
 
+    /// A text that is the same for every node of this database, and differs in any copy of it.
+    async fn identity(&self) -> Result<String> {
+        Err(Error::Failed("this kind of database cannot have an archive".into()))
+    }
+
     /// Writes what is buffered and lets go of the database. Commits fail afterwards.
     async fn close(&self);
 }

@@ -69,7 +69,6 @@ fn health(env: &Env) -> Answer {
     Ok(Response::whole(StatusCode::OK, "text/plain", "OK"))
 }
 
-/// Our host runs the two halves apart, so that a slow archive holds up nothing else.
 fn run_sweep(env: &Env, query: &str) -> Answer {
     let is_more_due = match query {
         "only=database" => sweep::run(env)?,

@@ -138,7 +138,9 @@ impl config::Host for State {
     }
 
     fn get_all(&mut self) -> std::result::Result<Vec<(String, String)>, config::Error> {
-        Ok(self.shared.settings.read().clone())
+        let owner =
+            self.shared.options.archive.iter().map(|archive| ("archive_owner".into(), archive.owner.clone()));
+        Ok(self.shared.settings.read().iter().cloned().chain(owner).collect())
     }
 }
 

@@ -36,13 +36,15 @@ pub struct Guest {
     pool: Pool,
     appends: Crowd<Request>,
     followers: Crowd<Wake>,
+    /// Those that are behind may wait for the archive, so they share no call with those at the tail.
+    laggards: Crowd<Wake>,
 }
 
 impl Guest {
     pub fn new(component: &Component, shared: Arc<Shared>) -> Result<Arc<Self>> {
         let pool = Pool::new(Template::new(component, shared.clone())?, &shared);
-        let (appends, followers) = Default::default();
-        let guest = Arc::new(Self { shared, tasks: TaskTracker::new(), pool, appends, followers });
+        let (appends, followers, laggards) = Default::default();
+        let guest = Arc::new(Self { shared, tasks: TaskTracker::new(), pool, appends, followers, laggards });
 
         // A thread, since a task would not run while guests occupy every worker.
         let (engine, weak_guest) = (component.engine().clone(), Arc::downgrade(&guest));
@@ -86,12 +88,12 @@ impl Guest {
     }
 
     /// Takes a step that only reads, together with others that are due.
-    pub async fn resume_in_group(self: &Arc<Self>, wake: Wake) -> Result<Step, Refusal> {
+    pub async fn resume_in_group(self: &Arc<Self>, wake: Wake, is_behind: bool) -> Result<Step, Refusal> {
         let server = || {
             let this = self.clone();
             move |wakes, replies| this.clone().resume_group(wakes, replies)
         };
-        self.followers.join(wake, &self.tasks, server).await
+        if is_behind { &self.laggards } else { &self.followers }.join(wake, &self.tasks, server).await
     }
 
     async fn begin_group(self: Arc<Self>, requests: Vec<Request>, replies: Vec<Reply>) {

@@ -1,9 +1,12 @@
-//! What a guest has of WASI: clocks, random numbers and standard error. It has no files, sockets or environment.
+//! What a guest has of WASI: clocks, random numbers and standard error. It has no files, sockets or environment,
+//! and its outgoing HTTP reaches only the archive.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Weak};
 use std::time::{Duration, Instant};
 
 use http::{Request, Response};
+use http_body_util::{BodyExt, Full};
+use tailrace_front::ARCHIVE_AUTHORITY;
 use wasmtime::Result;
 use wasmtime::component::Linker;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView};
@@ -11,12 +14,14 @@ use wasmtime_wasi_http::{
     Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
 };
 
+use super::gate::Gate;
 use super::instance::State;
+use crate::archive::Archive;
 
 pub struct Wasi {
     context: WasiCtx,
     http: WasiHttpCtx,
-    hooks: NoOutboundHttp,
+    hooks: ToArchive,
 }
 
 impl Wasi {
@@ -26,12 +31,11 @@ impl Wasi {
         if let Some(clock) = wall_clock {
             context.wall_clock(SharedClock(clock));
         }
-        Self { context: context.build(), http: WasiHttpCtx::new(), hooks: NoOutboundHttp }
+        Self { context: context.build(), http: WasiHttpCtx::new(), hooks: ToArchive(None) }
     }
 
     pub fn add_to_linker(linker: &mut Linker<State>) -> Result<()> {
         wasmtime_wasi::p2::add_to_linker_async(linker)?;
-        // The handler imports this for its other export.
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)
     }
 }
@@ -44,22 +48,36 @@ impl WasiView for State {
 
 impl WasiHttpView for State {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
+        self.wasi.hooks =
+            ToArchive(self.shared.options.archive.clone().zip(self.gate.as_ref().map(Arc::downgrade)));
         WasiHttpCtxView { ctx: &mut self.wasi.http, table: &mut self.table, hooks: &mut self.wasi.hooks }
     }
 }
 
-struct NoOutboundHttp;
+/// The gate is the current call's, and must end with it.
+struct ToArchive(Option<(Arc<Archive>, Weak<Gate>)>);
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
-impl WasiHttpHooks for NoOutboundHttp {
+impl WasiHttpHooks for ToArchive {
     fn send_request(
         &mut self,
-        _request: Request<WasiBody>,
+        request: Request<WasiBody>,
         _options: Option<RequestOptions>,
         _outcome: Pending<()>,
     ) -> Pending<(Response<WasiBody>, Pending<()>)> {
-        Box::new(async { Err(Error::HttpRequestDenied) })
+        let target = self.0.as_ref().filter(|_| request.uri().host() == Some(ARCHIVE_AUTHORITY));
+        let target = target.and_then(|(archive, gate)| Some((archive.clone(), gate.upgrade()?)));
+        Box::new(async move {
+            let (archive, gate) = target.ok_or(Error::HttpRequestDenied)?;
+            // An object must not be written or deleted on the strength of a commit that may yet fail.
+            gate.settle().await.map_err(|_| Error::HttpRequestDenied)?;
+            let (head, body) = request.into_parts();
+            let response = archive.answer(head, body.collect().await?.to_bytes()).await;
+            let response =
+                response.map(|body| Full::new(body).map_err(|never| match never {}).boxed_unsync());
+            Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
+        })
     }
 }
 

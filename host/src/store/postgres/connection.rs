@@ -137,6 +137,14 @@ impl Connection {
         run_read(async { row.await?.try_get(0) }).await.map(i64::unsigned_abs)
     }
 
+    /// A dump that is restored has another table, and a recovery to a point in time another timeline.
+    pub async fn identity(&self) -> Result<String> {
+        const IDENTITY: &str = "SELECT concat_ws(' ', 'postgres', system_identifier,
+            left(pg_walfile_name(pg_current_wal_lsn()), 8), 'tailrace_entries'::regclass::oid,
+            (SELECT oid FROM pg_database WHERE datname = current_database())) FROM pg_control_system()";
+        run_read(async { self.session.client.query_typed_one(IDENTITY, &[]).await?.try_get(0) }).await
+    }
+
     /// Unlike a stream of rows, this ends only once the server has said that the statement committed.
     async fn rows<T>(
         &self,

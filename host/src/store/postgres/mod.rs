@@ -235,6 +235,10 @@ impl Store for PostgresStore {
         self.shared.pool.with(async |connection| connection.size_bytes().await).await.ok()
     }
 
+    async fn identity(&self) -> Result<String> {
+        self.shared.pool.with(async |connection| connection.identity().await).await
+    }
+
     async fn close(&self) {
         self.stop();
         self.tasks.wait().await;

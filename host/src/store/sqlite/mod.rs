@@ -13,9 +13,11 @@ mod source;
 mod space;
 mod writer;
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::JoinHandle;
+use std::time::UNIX_EPOCH;
 
 use async_trait::async_trait;
 pub use backup::backup;
@@ -180,6 +182,13 @@ impl Store for SqliteStore {
 
     async fn size_bytes(&self) -> Option<u64> {
         Some(self.files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum())
+    }
+
+    /// A file keeps these when it is renamed, and its copy has others.
+    async fn identity(&self) -> Result<String> {
+        let file = self.files[0].metadata().map_err(|error| Error::Failed(error.to_string()))?;
+        let born = file.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        Ok(format!("sqlite {} {}", file.ino(), born.unwrap_or_default().as_nanos()))
     }
 
     async fn close(&self) {
