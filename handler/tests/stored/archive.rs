@@ -230,6 +230,25 @@ fn an_upload_that_is_overtaken_leaves_no_stub_and_no_object() {
 }
 
 #[test]
+fn two_nodes_that_move_the_same_segments_leave_them_in_the_archive_once() {
+    let (server, bucket) = (filled(json!({"infinite": {}})), Bucket::default());
+    let other = Node::new(&server, &bucket, "live", "own");
+    let slow = Node::new(&server, &bucket, "live", "own");
+    other.pass(0);
+    other.pass(limits::COLD_MS);
+    fill(&server, "a", 20, 10_000);
+    // The first job is put off, so the second takes its segments too, and then the first overtakes it.
+    bucket.is_down.set(true);
+    assert!(!other.try_pass(limits::COLD_MS) && !other.try_pass(75_000));
+    bucket.is_down.set(false);
+    slow.meanwhile.replace(Some(Box::new(|| other.pass(limits::ARCHIVE_RETRY_MS))));
+    slow.pass(0);
+    let bytes: usize = bucket.objects.borrow().values().map(Vec::len).sum();
+    assert!(bytes < 610_000 && server.stored_bytes(b"c") < 1000, "{bytes}");
+    assert_eq!(read_all(&other).len(), 60);
+}
+
+#[test]
 fn a_copy_of_the_database_deletes_no_object_of_the_original_unless_it_is_told_to() {
     let (server, bucket) = (filled(json!({"infinite": {}})), Bucket::default());
     let live = Node::new(&server, &bucket, "live", "own");

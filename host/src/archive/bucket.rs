@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,6 +15,7 @@ use object_store::{Error, ObjectStore, ObjectStoreExt, RetryConfig};
 use reqwest::Url;
 
 use crate::limits;
+use crate::server::tls;
 
 const FORMS: &str = "it must be s3://BUCKET/PREFIX, or file:///ABSOLUTE/FOLDER";
 
@@ -40,7 +42,7 @@ impl Bucket {
             }
             ("s3", Some(bucket), _) => {
                 // The client takes its cryptography from here.
-                _ = rustls::crypto::ring::default_provider().install_default();
+                _ = Arc::unwrap_or_clone(tls::provider()).install_default();
                 let retry = RetryConfig { max_retries: 2, ..RetryConfig::default() };
                 let s3 = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry).build()?;
                 Ok(Self {
@@ -67,10 +69,10 @@ impl Bucket {
                 )
             }
             _ if self.folder.is_some() => return Err(error),
-            _ if format!("{error:?}").contains("BadScheme") => {
+            _ if error.root_cause().to_string() == "URL scheme is not allowed" => {
                 bail!("its endpoint is not HTTPS; set AWS_ALLOW_HTTP=true if that is meant")
             }
-            _ => tracing::warn!(error = format!("{error:#}"), "the archive does not answer"),
+            _ => tracing::warn!(%error, cause = error.root_cause(), "the archive does not answer"),
         }
         Ok(())
     }

@@ -57,7 +57,7 @@ impl Archive {
         };
         let outcome = self.call(&head, body).await;
         if let (false, Err(error)) = (self.is_failing.swap(outcome.is_err(), Relaxed), &outcome) {
-            tracing::warn!(error = format!("{error:#}"), "a call to the archive failed");
+            tracing::warn!(%error, cause = error.root_cause(), "a call to the archive failed");
         }
         match outcome {
             Ok(Some(body)) => respond(StatusCode::OK, body),

@@ -144,18 +144,26 @@ impl Upload {
             .map(|segment| log::keys::chunk(self.id.log, segment.summary.last.seq_num))
             .collect();
         tx.prefetch(&places.iter().map(|key| &**key).collect::<Vec<_>>())?;
-        let mut is_used = false;
+        let (mut stubs, mut is_overtaken) = (Vec::new(), false);
         for ((place, segment), stub) in places.into_iter().zip(segments).zip(&self.stubs) {
             // It may have been freed, merged or moved meanwhile.
-            if tx.get(&place).intact()?.flatten().as_ref() == Some(&segment.value) {
-                tx.put(place, stub.clone());
-                is_used = true;
+            match tx.get(&place).intact()?.flatten() {
+                Some(value) if value == segment.value => stubs.push((place, stub.clone())),
+                Some(value) => is_overtaken |= segment::is_stub(&value),
+                None => {}
             }
         }
         self.undo.take(tx)?;
-        if !is_used {
-            Job { due_ms: tx.now_ms(), ..self.undo.clone() }.add(tx)?;
+        let now = Job { due_ms: tx.now_ms(), ..self.undo.clone() };
+        if is_overtaken {
+            // The archive would hold those segments twice. The rest get an object of their own.
+            stubs.clear();
+            Job { kind: Kind::MoveOn, ..now.clone() }.add(tx)?;
         }
+        if stubs.is_empty() {
+            now.add(tx)?;
+        }
+        stubs.into_iter().for_each(|(place, stub)| tx.put(place, stub));
         tx.usage.add_total(usage::SERVER, STORED_BYTES, self.object.bytes as i64);
         tx.put_json(keys::object(self.id), &Object { state: State::Stored, ..self.object.clone() })
     }
