@@ -1,6 +1,7 @@
 //! Wakes those who watch a key when it may have changed.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -26,6 +27,20 @@ impl Watchers {
     where
         F: Future<Output = Result<Value>>,
     {
+        self.watch_and_recheck(key, seen, read, None).await
+    }
+
+    /// As `watch`, for a store that may miss a change. It reads again whenever it has waited for `recheck`.
+    pub async fn watch_and_recheck<F>(
+        &self,
+        key: &[u8],
+        seen: Option<&[u8]>,
+        read: impl Fn() -> F,
+        recheck: Option<Duration>,
+    ) -> Result<Value>
+    where
+        F: Future<Output = Result<Value>>,
+    {
         let subscription = Subscription::new(self, key);
         loop {
             // Listening starts before the read, so that a change between the two is not missed.
@@ -35,7 +50,11 @@ impl Watchers {
                 return Ok(value);
             }
             drop(value);
-            changed.await;
+            match recheck {
+                // Boxed, so that a follower on another store has no room set aside for a timer.
+                Some(recheck) => _ = Box::pin(tokio::time::timeout(recheck, changed)).await,
+                None => changed.await,
+            }
         }
     }
 

@@ -205,12 +205,10 @@ impl Store for PostgresStore {
     async fn watch(&self, key: &[u8], seen: Option<&[u8]>) -> Result<Value> {
         let read = || async { Ok(self.shared.pool.get(vec![key.to_vec()]).await?.pop().flatten()) };
         // A node may die between its commit and its notification.
-        loop {
-            let changed = self.shared.watchers.watch(changes::announced(key), seen, read);
-            if let Ok(value) = tokio::time::timeout(limits::POSTGRES_RECHECK, changed).await {
-                return value;
-            }
-        }
+        self.shared
+            .watchers
+            .watch_and_recheck(changes::announced(key), seen, read, Some(limits::POSTGRES_RECHECK))
+            .await
     }
 
     fn begin(&self, conflicts: u32) -> Box<dyn Transaction> {

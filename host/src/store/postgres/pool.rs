@@ -79,8 +79,10 @@ impl Pool {
         while keys < LOOKUP_KEYS
             && let Some(lookup) = lookups.waiting.pop_front()
         {
-            keys += lookup.keys.len();
-            taken.push(lookup);
+            if !lookup.answer.is_closed() {
+                keys += lookup.keys.len();
+                taken.push(lookup);
+            }
         }
         if taken.is_empty() {
             lookups.tasks -= 1;
