@@ -117,11 +117,17 @@ def confirm(page, naming, action):
     expect(question).to_have_count(0)
 
 
-def run_command(page, title):
-    """Runs one of the commands that the console offers, and gives the JSON documents that it prints."""
-    click(page, "Commands")
+def run_shown(page, title):
+    """Runs a command that is on show, and gives the JSON documents that it prints."""
     script = page.get_by_label(title).locator("pre").text_content()
-    click(page, "Close")
     environment = clean_environment() | {"AWS_DEFAULT_OUTPUT": "json", "AWS_EC2_METADATA_DISABLED": "true"}
     output = subprocess.check_output(["sh", "-ec", script], env=environment, text=True, timeout=120)
     return json.loads("[" + output.replace("\n}\n{", "\n},\n{") + "]")
+
+
+def run_command(page, title):
+    """Runs one of the commands that read from the place in view."""
+    click(page, "Commands")
+    answers = run_shown(page, title)
+    click(page, "Close")
+    return answers

@@ -1,8 +1,9 @@
 """The state, lag and last error of event source mappings, and pausing one."""
 
 import pytest
-from harness.console import MARKUP, Table, expect_text, follow, link, press
+from harness.console import MARKUP, Basin, Table, expect_text, follow, link, press, run_shown
 from harness.functions import deliver_until
+from harness.processes import program
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.once_per_host
@@ -45,3 +46,27 @@ def test_a_mapping_shows_how_it_fares_and_is_paused_and_resumed(page, lab, funct
     expect_text(page, "No such mapping")
     follow(page, "Mappings")
     expect_text(page, "No mappings yet")
+
+
+def test_the_commands_of_the_empty_views_make_a_table_and_a_mapping(page, lab):
+    program("aws")
+    page.goto(link(lab, "tables"))
+    run_shown(page, "Or with the AWS CLI")
+    page.goto(link(lab, "mappings"))
+    [mapping] = run_shown(page, "Create a mapping with the AWS CLI")
+    follow(page, "orders")
+    expect_text(page, "No changes")
+    lab.aws("lambda").delete_event_source_mapping(UUID=mapping["UUID"])
+
+
+def test_a_mapping_of_an_s2_stream_links_to_it(page, lab, name):
+    Basin(lab, name).write("é/a.b", [{"body": "hello"}])
+    [stream] = lab.aws("dynamodbstreams").list_streams(TableName=f"s2.{name}._C3_A9.a_2Eb")["Streams"]
+    mappings = lab.aws("lambda")
+    uuid = mappings.create_event_source_mapping(
+        EventSourceArn=stream["StreamArn"], FunctionName=name, StartingPosition="LATEST"
+    )["UUID"]
+    page.goto(link(lab, "mappings"))
+    follow(page, f"{name}/é/a.b")
+    expect_text(page, "hello")
+    mappings.delete_event_source_mapping(UUID=uuid)

@@ -6,6 +6,7 @@ import re
 import pytest
 from harness import tables
 from harness.console import MARKUP, Table, cells, click, confirm, dialog, expect_text, follow, link, press
+from harness.processes import ROOT
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.once_per_host
@@ -148,3 +149,15 @@ def test_partiql_reads_and_asks_before_it_destroys(page, table):
     click(page, "Run")
     confirm(page, "WHERE id = 'a'", "Run")
     assert table.items() == []
+
+
+def test_the_manuals_item_and_statement_work(page, table):
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/console.md").read_text(), re.DOTALL))
+    page.goto(table.url("tables"))
+    click(page, "Add item")
+    save(page, blocks["text"])
+    expect(cells(page, 1)).to_have_text(['"ann"'])
+    page.goto(
+        table.url("tables", tab="partiql", statement=blocks["sql"].replace("orders", f'"{table.name}"'))
+    )
+    expect(cells(page, 2)).to_have_text(["12345678901234567890.5"])
