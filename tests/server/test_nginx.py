@@ -200,8 +200,8 @@ def test_the_console_shows_streams_and_tables(behind, site, basin, name):
             expect(page.get_by_label("Token")).to_be_visible()
         page.get_by_label("Token").fill(site.token)
         page.keyboard.press("Enter")
-        page.get_by_role("link", name=name).click()
-        page.get_by_role("link", name=STREAM).click()
+        page.get_by_role("link", name=name).first.click()
+        page.get_by_role("link", name=STREAM).first.click()
         basin.append(STREAM, "live").raise_for_status()
         expect(page.locator(".rows summary")).to_contain_text("live")
 
@@ -216,7 +216,7 @@ def test_the_console_shows_streams_and_tables(behind, site, basin, name):
         assert json.loads(output)["records"][0]["body"] == "live"
 
         page.goto(f"{site.url}/console#tables")
-        page.get_by_role("link", name=name).click()
+        page.get_by_role("link", name=name).first.click()
         expect(page.locator("main")).to_contain_text("an-item")
         assert [
             each.url for each in responses if each.status == 404 or not each.url.startswith(site.url)
