@@ -183,7 +183,12 @@ fn still_there(tx: &mut Tx, log: LogId, pieces: Vec<Piece>) -> Result<Vec<Piece>
     tx.prefetch(&keys.iter().map(|key| &**key).collect::<Vec<_>>())?;
     let mut there = Vec::with_capacity(pieces.len());
     for (piece, key) in pieces.into_iter().zip(&keys) {
-        if piece.summary.is_stored(key, tx.get(key).intact()?.flatten().as_deref()) {
+        // Moving a segment to the archive leaves the index as it is.
+        let has_moved = tx.env().archive().is_some()
+            && segment::is_segment(&piece.value)
+            && tx.get(&keys::chunk(log, piece.summary.last.seq_num)).intact()?.flatten().as_ref()
+                != Some(&piece.value);
+        if !has_moved && piece.summary.is_stored(key, tx.get(key).intact()?.flatten().as_deref()) {
             there.push(piece);
         }
     }

@@ -6,7 +6,7 @@ use super::keys::{self, Summary};
 use super::piece::Piece;
 use super::stub::Stub;
 use super::walk::{Part, Walk};
-use super::{Head, LogId, Position, Record, chunk};
+use super::{Head, LogId, Position, Record, chunk, segment};
 use crate::base::store::{Scan, Source, StoreError, Value};
 use crate::base::{Env, limits};
 
@@ -132,6 +132,17 @@ impl<'a> Reader<'a> {
             Ok::<_, ReadError>(ControlFlow::Break(()))
         })?;
         Ok(timestamp)
+    }
+
+    /// As `time_of_first`, but it never waits for the archive. For a record there, it is the time of its segment's last.
+    pub(crate) fn rough_time_of_first(&self, seq_num: u64, now_ms: u64) -> Result<Option<u64>, ReadError> {
+        let Some(first) = self.first_retained(seq_num, now_ms)? else { return Ok(None) };
+        match Walk::new(self.env, self.id, &self.head, first, now_ms).part(1)? {
+            Some(Part::Piece(piece)) if segment::is_stub(&piece.value) => {
+                Ok(Some(piece.summary.last.timestamp))
+            }
+            _ => self.time_of_first(first, now_ms),
+        }
     }
 
     /// Visits the retained records from `seq_num` on, until the visitor declines one with `Break`.

@@ -49,6 +49,7 @@ fn only_a_function_that_ran_and_failed_spends_a_retry() {
     for (reply, is_spent) in [
         (failure(), true),
         (Reply::Overran, true),
+        (Reply::Cut, true),
         (answered(200, r#"{"errorType":"E","errorMessage":"m"}"#), true),
         (answered(502, r#"{"errorType":"Runtime.ExitError","errorMessage":"m"}"#), true),
         (answered(200, "Task timed out after 3.00 seconds"), true),
@@ -180,6 +181,17 @@ fn records_that_expire_undelivered_are_recorded_even_if_their_shard_is_gone() {
             ["startSequenceNumber", "endSequenceNumber"].map(|name| &record["DDBStreamBatchInfo"][name]);
         assert_eq!(range, [0, 2].map(|index| &lost[index]["dynamodb"]["SequenceNumber"]));
     }
+}
+
+#[test]
+fn a_loss_is_recorded_once_however_many_lanes_come_upon_it() {
+    let server = Server::new();
+    let mut function = recording(&server, json!({"ParallelizationFactor": 10}));
+    server.cut("split");
+    function.take();
+    server.write(0..1);
+    server.pass(25 * HOUR_MS);
+    assert_eq!((function.take().len(), given_up(&server).len()), (0, 1));
 }
 
 #[test]

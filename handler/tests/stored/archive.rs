@@ -132,6 +132,23 @@ fn while_the_archive_is_down_only_reads_that_need_it_fail_and_segments_stay() {
 }
 
 #[test]
+fn the_stream_of_a_table_whose_shards_roll_stays_and_so_needs_no_archive() {
+    let (server, bucket) = (Server::new(), Bucket::default());
+    let (node, mut rng) = (Node::new(&server, &bucket, "live", "own"), fastrand::Rng::with_seed(0));
+    server.create_table("things");
+    for _ in 0..100 {
+        server.put_item(
+            "things",
+            &String::from_iter((0..1000).map(|_| rng.alphanumeric())),
+            "a",
+            u32::MAX.into(),
+        );
+    }
+    archive(&node);
+    assert!(bucket.names().is_empty() && server.stored_bytes(b"c") > 2 * limits::ARCHIVE_MIN_BYTES);
+}
+
+#[test]
 fn trim_retention_deletion_and_reset_remove_objects() {
     let ends: [fn(&Server, &Node); 4] = [
         |server, _| server.trim("a", 40),

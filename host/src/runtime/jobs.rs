@@ -133,10 +133,14 @@ impl Failure {
 async fn make(client: HttpClient, Call { ticket, url, body, timeout_ms, max_answer_bytes }: Call) -> Outcome {
     let exchange = async {
         let request = Request::post(url).header(CONTENT_TYPE, "application/json").body(Full::from(body))?;
-        let (head, body) = client.request(request).await?.into_parts();
+        let (head, body) = match client.request(request).await {
+            Err(error) if !error.is_connect() => return Ok(Reply::Cut),
+            outcome => outcome?.into_parts(),
+        };
         let body = match Limited::new(body, max_answer_bytes as usize).collect().await {
             Err(error) if error.is::<LengthLimitError>() => return Ok(Reply::Overran),
-            outcome => outcome.map_err(anyhow::Error::from_boxed)?.to_bytes().into(),
+            Err(_) => return Ok(Reply::Cut),
+            Ok(body) => body.to_bytes().into(),
         };
         let headers = header_lines::join(&head.headers);
         anyhow::Ok(Reply::Answered(Answer { status: head.status.as_u16(), headers, body }))

@@ -154,6 +154,20 @@ def test_lists_show_only_what_the_key_may_see(server):
             )
 
 
+def test_a_key_may_pause_a_mapping_that_writes_outside_its_scope_but_not_steer_it(server):
+    server.http.post("/_tailrace/apply", json={"basins": [{"name": "my-basin", "streams": [{"name": "a"}]}]})
+    uuid = server.aws("lambda").create_event_source_mapping(
+        EventSourceArn=create_table(server.aws("dynamodb"), "orders", {"k": "S"}),
+        FunctionName="f",
+        StartingPosition="LATEST",
+        DestinationConfig={"OnFailure": {"Destination": "s2://my-basin/a"}},
+    )["UUID"]
+    client = issue(server, id="k", tables={"exact": "orders"}, access="admin")("lambda")
+    changes = [{"MaximumRetryAttempts": 0}, {"Enabled": False}, {"Enabled": True}]
+    outcomes = [outcome(client, "update_event_source_mapping", {"UUID": uuid} | change) for change in changes]
+    assert outcomes == ["AccessDeniedException", "ok", "AccessDeniedException"]
+
+
 def test_a_key_is_listed_without_its_secret_and_ends_by_expiry_or_revocation(server):
     in_an_hour = (datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(hours=1)).isoformat()
     scope = {"tables": {"prefix": ""}, "access": "read"}

@@ -5,6 +5,7 @@ import time
 
 import pytest
 from harness.functions import Functions, deliver_until
+from harness.machine import free_port
 from harness.processes import wait_until
 from harness.tables import create_table
 
@@ -115,6 +116,25 @@ def test_a_function_that_hangs_or_redirects_holds_up_no_other_and_no_sweep(start
         server, lambda: result(server, hangs) == "OK" and len(functions.records("hangs")) == 3, "the rest"
     )
     assert numbers(functions.records("hangs")) == [1, 2, 3]
+
+
+@pytest.mark.once_per_host
+def test_a_function_that_crashes_spends_a_retry_and_one_that_is_not_there_does_not(start_server, functions):
+    def crash(_records):
+        raise ConnectionAbortedError
+
+    functions.behaviour["f"] = crash
+    for endpoint, cause, abandoned in (
+        (functions.url, "connection broke", 1),
+        (f"http://127.0.0.1:{free_port()}", "did not answer", 0),
+    ):
+        server = start_server(lambda_endpoint=endpoint)
+        [uuid] = map_table(server, "f", MaximumRetryAttempts=0)
+        write(server, [0])
+        deliver_until(server, lambda: cause in result(server, uuid), "the failure")  # noqa: B023
+        assert (
+            f'table="things"}} {abandoned}\n# HELP tailrace_mapping_lag' in server.http.get("/metrics").text
+        )
 
 
 @pytest.mark.once_per_host

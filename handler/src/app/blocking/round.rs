@@ -34,6 +34,14 @@ struct Job {
     worker: Worker,
     /// When its next turn is, by the monotonic clock.
     due_ms: u64,
+    /// When it last took one.
+    turned_ms: u64,
+}
+
+impl Job {
+    fn has_calls(&self) -> bool {
+        !(self.worker.pending.is_empty() && self.worker.outcomes.is_empty())
+    }
 }
 
 impl<'a, C: Courier> Round<'a, C> {
@@ -60,7 +68,7 @@ impl<'a, C: Courier> Round<'a, C> {
 
     fn new(env: &'a Env<'a>, courier: C) -> Result<Self, StoreError> {
         let id = u64::from_be_bytes(random::bytes()?);
-        let job = |uuid| (uuid, Job { worker: Worker { id, ..Worker::default() }, due_ms: 0 });
+        let job = |uuid| (uuid, Job { worker: Worker { id, ..Worker::default() }, due_ms: 0, turned_ms: 0 });
         let jobs = delivery::roster(env)?.jobs.into_iter().map(job).collect();
         Ok(Self { env, courier, jobs, calls: BTreeMap::new(), calls_made: 0 })
     }
@@ -100,6 +108,11 @@ impl<'a, C: Courier> Round<'a, C> {
             match if job.due_ms <= self.now_ms() { self.take_turn(&uuid, &mut job) } else { Ok(true) } {
                 Ok(true) => _ = self.jobs.insert(uuid, job),
                 Ok(false) => {}
+                // It has calls to account for, and a lease to keep.
+                Err(_) if self.now_ms() < job.turned_ms + limits::MAPPING_LEASE_MS && job.has_calls() => {
+                    job.due_ms = self.now_ms() + limits::INVOCATION_RETRY_MS;
+                    self.jobs.insert(uuid, job);
+                }
                 Err(error) => {
                     eprintln!("event source mapping {uuid} failed, and waits for the next sweep: {error}")
                 }
@@ -118,10 +131,15 @@ impl<'a, C: Courier> Round<'a, C> {
     }
 
     /// Returns whether the job stays in the round. One that could only wait is left to the next sweep.
-    fn take_turn(&mut self, uuid: &str, Job { worker, due_ms }: &mut Job) -> Result<bool, StoreError> {
+    fn take_turn(
+        &mut self,
+        uuid: &str,
+        Job { worker, due_ms, turned_ms }: &mut Job,
+    ) -> Result<bool, StoreError> {
         let Some(turn) = delivery::turn(self.env, uuid, worker)? else { return Ok(false) };
         worker.outcomes.clear();
-        *due_ms = self.now_ms().saturating_add(turn.timeout_ms);
+        *turned_ms = self.now_ms();
+        *due_ms = turned_ms.saturating_add(turn.timeout_ms);
         for Invocation { ticket, url, body } in turn.invocations {
             self.calls_made += 1;
             self.courier.send(self.calls_made, &url, body);

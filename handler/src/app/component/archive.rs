@@ -39,6 +39,7 @@ fn call(
         Reply::Answered { status: 404, .. } => Ok(None),
         Reply::Answered { body, .. } => Err(unavailable(&String::from_utf8_lossy(&body))),
         Reply::Lost(reason) => Err(unavailable(&reason)),
+        Reply::Cut => Err(unavailable("its answer was cut off")),
         Reply::Overran => Err(unavailable("it took too long")),
     }
 }

@@ -46,6 +46,7 @@ impl From<wit::Outcome> for Outcome {
                 body,
             },
             wit::Reply::Overran => Reply::Overran,
+            wit::Reply::Cut => Reply::Cut,
             wit::Reply::Lost(reason) => Reply::Lost(reason),
         };
         Self { ticket, reply }

@@ -69,6 +69,11 @@ impl Call {
             let response = match self.response.get()?.ok()? {
                 Ok(response) => response,
                 Err(wasi::ErrorCode::ConnectionReadTimeout) => return Some(Reply::Overran),
+                Err(
+                    wasi::ErrorCode::ConnectionTerminated
+                    | wasi::ErrorCode::HttpProtocolError
+                    | wasi::ErrorCode::HttpResponseIncomplete,
+                ) => return Some(Reply::Cut),
                 Err(error) => return Some(Reply::Lost(error.to_string())),
             };
             let Some(body) = response.consume().ok().and_then(|body| Some((body.stream().ok()?, body)))
@@ -83,9 +88,7 @@ impl Call {
                 Ok(data) if data.is_empty() => return None,
                 Ok(data) if self.received.is_empty() => self.received = data,
                 Ok(data) => self.received.extend(data),
-                Err(StreamError::LastOperationFailed(_)) => {
-                    return Some(Reply::Lost("its answer was cut off".into()));
-                }
+                Err(StreamError::LastOperationFailed(_)) => return Some(Reply::Cut),
                 Err(StreamError::Closed) => {
                     let headers = transport::headers(&response.headers()).unwrap_or_default();
                     let body = std::mem::take(&mut self.received);

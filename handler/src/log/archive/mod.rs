@@ -32,9 +32,12 @@ pub(super) fn note_merged(tx: &mut Tx, log: LogId, records: Range<u64>) -> Resul
     Job { due_ms, kind: Kind::Move, log, records }.add(tx)
 }
 
-/// Has the objects that held these records looked at, if there are any.
+/// Has the objects that held these records looked at, if there may be any.
 pub(super) fn note_freed(tx: &mut Tx, log: LogId, records: Range<u64>) -> Result<(), StoreError> {
-    if tx.env().store.scan(&keys::objects_from(log, records.start).first(1))?.is_empty() {
+    // Where there is an archive, an upload may end between a scan and the commit.
+    if tx.env().archive().is_none()
+        && tx.env().store.scan(&keys::objects_from(log, records.start).first(1))?.is_empty()
+    {
         return Ok(());
     }
     Job { due_ms: tx.now_ms(), kind: Kind::Collect, log, records }.add(tx)

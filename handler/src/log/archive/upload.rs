@@ -18,6 +18,9 @@ const EARLIER_OBJECTS: u32 = 16;
 pub fn run(env: &Env, job: &mut Job) -> Result<(), StoreError> {
     let head =
         env.get(&log::keys::head(job.log)).intact()?.flatten().and_then(|value| Head::decode(&value).ok());
+    // Only a table's stream counts towards the server itself. Where its shards roll, even a read at its tail may
+    // have to seek where they closed, and that must not wait for the archive.
+    let head = head.filter(|head| head.owner != usage::SERVER || env.settings.shard_roll_secs.is_none());
     let Some(head) = head else { return env.transact(|tx| job.take(tx)).map(drop) };
     let (segments, rest) = gather(env, job, &head)?;
     let mut next = rest.map(|from| Job {

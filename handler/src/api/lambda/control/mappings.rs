@@ -59,6 +59,10 @@ pub fn update(call: &Call) -> Result<Value, Error> {
         let address = |mapping: &Mapping| mapping.rules.destination.clone().map(|to| to.address);
         if address(&mapping) != address(&old) {
             check_destination(tx, &mapping)?;
+        } else if let Some(destination) = mapping.rules.destination.as_ref().filter(|_| mapping.rules.enabled)
+        {
+            // Whoever decides what fails decides what is written there.
+            scope::require(call.env, &destination.table(), Access::Write)?;
         }
         Ok(mapping)
     })?;

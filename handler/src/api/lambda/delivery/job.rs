@@ -66,6 +66,8 @@ pub enum Reply {
     },
     /// It took longer than `INVOCATION_MS`, or answered with more than `INVOCATION_BYTES`.
     Overran,
-    /// There is no answer, for this reason.
+    /// The connection broke once the event was on its way, as when the function crashes.
+    Cut,
+    /// It could not be sent, for this reason.
     Lost(String),
 }

@@ -76,6 +76,9 @@ fn try_turn(env: &Env, uuid: &str, worker: &Worker) -> Result<Option<Turn>, Stor
     }
     let abandoned = plan.abandoned;
 
+    // Planning may have waited for the archive.
+    let wall_ms = env.clock.wall_ms();
+    let left_ms = before.lease.map_or(0, |lease| lease.left_ms(wall_ms));
     if !(turn.invocations.is_empty() && worker.pending.is_empty()) {
         if progress != before || !is_ours || left_ms <= limits::MAPPING_LEASE_MS - RENEWAL_MS {
             progress.lease = Some(Lease { worker: worker.id, until_ms: wall_ms + limits::MAPPING_LEASE_MS });

@@ -1,5 +1,8 @@
 //! Decides what each lane does next: invoke the function, wait, or give a batch up.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use super::abandoned::Abandoned;
 use super::batch::{Batch, Batcher, Next};
 use super::job::{Invocation, Turn, Watch};
@@ -21,17 +24,27 @@ pub struct Plan<'a> {
     /// The invocations that are under way, and those that this turn starts.
     pending: Vec<Ticket>,
     problem: Option<String>,
+    lost: BTreeMap<u64, Range<u64>>,
     pub abandoned: Vec<Abandoned>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(env: &'a Env<'a>, mapping: &'a Mapping, now_ms: u64, turn: &'a mut Turn) -> Self {
-        Self { env, mapping, now_ms, turn, pending: Vec::new(), problem: None, abandoned: Vec::new() }
+        Self {
+            env,
+            mapping,
+            now_ms,
+            turn,
+            pending: Vec::new(),
+            problem: None,
+            lost: BTreeMap::new(),
+            abandoned: Vec::new(),
+        }
     }
 
     pub fn make(&mut self, progress: &mut Progress, pending: Vec<Ticket>) -> Result<(), ReadError> {
         let Self { env, mapping, now_ms, .. } = *self;
-        self.pending = pending;
+        (self.pending, self.lost) = (pending, progress.lost.clone());
         let stream = mapping.source.find(env, now_ms)?.ok_or(ReadError::Deleted)?;
         let readers = stream.logs.iter().map(|log| directory::log_reader(env, &stream, log.log));
         let readers: Vec<Reader> = readers.collect::<Result<_, _>>()?;
@@ -61,7 +74,7 @@ impl<'a> Plan<'a> {
                 break;
             }
         }
-        progress.lanes = Some(lanes);
+        (progress.lanes, progress.lost) = (Some(lanes), std::mem::take(&mut self.lost));
         progress.abandoned += self.abandoned.len() as u64;
         progress.problem = self.problem.take().or(progress.problem.take());
         Ok(())
@@ -99,8 +112,9 @@ impl<'a> Plan<'a> {
         }
         let batch = match batcher.next(reader, shard, lane, until) {
             Ok(Next::Batch(batch)) => batch,
-            Ok(Next::Gone(end)) => return self.give_up(lane, shard, None, end),
-            Err(ReadError::Store(error)) if error.is_damage() => return self.hold(error.to_string()),
+            Ok(Next::Gone(end)) => return self.lose(lane, shard, end),
+            // Damage, or an archive that is down, holds up only this lane.
+            Err(ReadError::Store(error)) => return self.hold(error.to_string()),
             Err(error) => return Err(error),
         };
         let end = batch.end;
@@ -133,6 +147,18 @@ impl<'a> Plan<'a> {
         if self.turn.watches.iter().all(|watch| watch.key != key) {
             self.turn.watches.push(Watch { key, seen: Some(seen) });
         }
+    }
+
+    /// The lanes of a log come upon the same loss in turn, and only the first records it.
+    fn lose(&mut self, lane: &mut Lane, shard: &Shard, end: u64) -> Result<bool, ReadError> {
+        let (log, start) = (shard.log.log.0, lane.next);
+        if self.lost.get(&log).is_some_and(|lost| lost.start <= start && end <= lost.end) {
+            lane.pass(end);
+            return Ok(true);
+        }
+        let is_recorded = self.give_up(lane, shard, None, end)?;
+        self.lost.extend(is_recorded.then_some((log, start..end)));
+        Ok(is_recorded)
     }
 
     /// Nothing is given up unrecorded: while the destination cannot be written, the lane waits.
@@ -169,7 +195,7 @@ impl<'a> Plan<'a> {
     /// Leaves the lane where it is, to look again later.
     fn hold(&mut self, problem: String) -> Result<bool, ReadError> {
         self.problem = Some(problem);
-        self.turn.wake_within(limits::MAPPING_LEASE_MS);
+        self.turn.wake_within(limits::MAPPING_LEASE_MS / 3);
         Ok(false)
     }
 }

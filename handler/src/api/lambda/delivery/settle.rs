@@ -58,6 +58,7 @@ fn judge(reply: &Reply, rules: &Rules, ticket: &Ticket) -> Verdict {
     let (status, headers, body) = match reply {
         Reply::Answered { status, headers, body } => (*status, headers, body.trim_ascii()),
         Reply::Overran => return failed("it took too long, or its answer is too large"),
+        Reply::Cut => return failed("the connection broke before it had answered"),
         Reply::Lost(why) => {
             return Verdict::NotRun(format!("The Lambda endpoint did not answer: {why:.200}"));
         }

@@ -1,5 +1,8 @@
 //! How far a mapping has got. Without it, or if it is damaged, the mapping starts from its beginning.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::keys;
@@ -16,6 +19,8 @@ pub struct Progress {
     pub lanes: Option<Vec<Lane>>,
     /// What last went wrong, until all is well again.
     pub problem: Option<String>,
+    /// For each log, the records that it last found gone.
+    pub lost: BTreeMap<u64, Range<u64>>,
     pub invocations: u64,
     pub errors: u64,
     pub abandoned: u64,
@@ -111,9 +116,9 @@ impl Progress {
                 lanes.iter().filter(|lane| lane.shard.part_index(log).is_some()).map(|lane| lane.next).min()
             });
             let Some(next) = next else { continue };
-            // Damage, or an archive that is down, must not keep a mapping from being described.
+            // Damage must not keep a mapping from being described.
             let time_ms = Reader::open(env, log.log)
-                .and_then(|reader| reader.time_of_first(next, now_ms))
+                .and_then(|reader| reader.rough_time_of_first(next, now_ms))
                 .ok()
                 .flatten();
             lag_ms = lag_ms.max(time_ms.map_or(0, |time_ms| now_ms.saturating_sub(time_ms)));
