@@ -96,8 +96,11 @@ impl<'a> Certificate<'a> {
         let mut last = self;
         for below in 0..=intermediates.len() {
             let has_issued = |issuer: &&Certificate| issuer.has_issued(last, algorithms);
-            // A root of version 1 has no way to say that it is an authority.
-            let may_issue = |root: &&Certificate| root.fields.version == Version::V1 || root.may_issue(below);
+            // A root of version 1 has no way to say that it is an authority, but by being its own issuer.
+            let may_issue = |root: &&Certificate| {
+                (root.fields.version == Version::V1 && root.fields.subject == root.fields.issuer)
+                    || root.may_issue(below)
+            };
             // An authority that has been renewed may stand in the file twice.
             let verdicts = roots.iter().filter(may_issue).filter(has_issued).map(|root| root.check_use(now));
             if let Some(verdict) = verdicts.reduce(Result::or) {

@@ -36,7 +36,7 @@ struct Request<'a> {
 
 enum Job<'a> {
     Read { select: &'a Select, consistent: bool },
-    Write { write: Write, returning: ReturnValues },
+    Write { write: Box<Write>, returning: ReturnValues },
 }
 
 /// What the statements so far have come to.
@@ -104,7 +104,9 @@ fn locate<'a>(
         }
         Statement::Edit(edit) => {
             let write = edit.write_alone(table, given.shows_item_on_failure)?;
-            write.place(table).map(|place| (Job::Write { write, returning: edit.returning }, table, place))
+            write
+                .place(table)
+                .map(|place| (Job::Write { write: Box::new(write), returning: edit.returning }, table, place))
         }
     }
 }
