@@ -3,7 +3,7 @@ FROM rust:1.95-bookworm AS build
 RUN rustup target add wasm32-wasip2
 WORKDIR /src
 COPY . .
-RUN cargo build --profile dist --locked -p tailrace
+RUN cargo build --profile dist --locked -p tailrace --features cassandra,mongodb
 
 FROM debian:bookworm-slim
 # The certificates are for PostgreSQL with sslmode=verify-full.

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 
 use crate::progress::progress;
+use crate::store::location::Kind;
 use crate::store::{self, Entry, Range, ReadOnly, Scan, Store, Writes};
 
 /// One commit carries this many entries, or this much.
@@ -19,7 +20,7 @@ pub async fn run(from: &str, to: &str) -> Result<()> {
     );
     let open = async {
         let source = ReadOnly::open(from).await?;
-        let lock = (!store::is_postgres(from)).then(|| store::sqlite::lock(from.as_ref())).transpose()?;
+        let lock = Kind::of(from).is_none().then(|| store::sqlite::lock(from.as_ref())).transpose()?;
         anyhow::Ok((source.count_entries().await?, source, lock))
     };
     let (entries, source, _lock) = open.await.context("cannot read the source")?;

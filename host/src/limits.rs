@@ -122,6 +122,42 @@ pub const POSTGRES_UNANNOUNCED_KEYS: usize = 10_000;
 pub const POSTGRES_INTERMEDIATES: usize = 6;
 /// The longest key that is sure to fit in PostgreSQL's index.
 pub const POSTGRES_KEY_BYTES: usize = 2600;
+/// On MongoDB and Cassandra: the longest key and value, and the most that waits to be committed as one batch.
+pub const BATCH_KEY_BYTES: usize = 2600;
+pub const BATCH_VALUE_BYTES: usize = 8 * MIB;
+pub const BATCH_BYTES: usize = 16 * MIB;
+/// Connections to each MongoDB host, unless the URL has `maxPoolSize`.
+pub const MONGODB_CONNECTIONS: u32 = 16;
+/// How long connecting, and finding a primary, may take, unless the URL says otherwise.
+pub const MONGODB_CONNECT: Duration = Duration::from_secs(5);
+/// How long MongoDB may take to answer, and how long a commit waits for those of other nodes.
+pub const MONGODB_CALL: Duration = Duration::from_secs(30);
+/// How long a node may leave its transaction idle before one that waits for it ends it.
+pub const MONGODB_IDLE_TRANSACTION: Duration = Duration::from_secs(3);
+/// How long other nodes wait for a transaction that has a turn.
+pub const MONGODB_TURN: Duration = Duration::from_secs(1);
+/// The changed keys that a commit lists for other nodes. Beyond that, all their watchers are woken.
+pub const MONGODB_ANNOUNCED_BYTES: usize = 256 * KIB;
+/// How long Cassandra may take to answer.
+pub const CASSANDRA_CALL: Duration = Duration::from_secs(10);
+/// The length of the lease, unless the URL has `lease_secs`, and the most for that.
+pub const CASSANDRA_LEASE: Duration = Duration::from_secs(10);
+pub const CASSANDRA_LONGEST_LEASE: Duration = Duration::from_secs(300);
+/// How often a node that stands by looks at the lease, at least.
+pub const CASSANDRA_POLL: Duration = Duration::from_millis(500);
+/// The journal is applied to the tree once it has this many groups, bytes or keys.
+pub const CASSANDRA_JOURNAL_GROUPS: usize = 64;
+pub const CASSANDRA_JOURNAL_BYTES: usize = 8 * MIB;
+pub const CASSANDRA_JOURNAL_KEYS: usize = 2000;
+/// How often it is applied in any case, and how long garbage is left for the reads that are under way.
+pub const CASSANDRA_TIDY: Duration = Duration::from_secs(5);
+/// Lists of garbage that may wait to be deleted before the store is busy.
+pub const CASSANDRA_GARBAGE_LISTS: usize = 1024;
+/// The size at which a page of the tree is split, and the largest value that is kept in one.
+pub const CASSANDRA_PAGE_BYTES: usize = 16 * KIB;
+pub const CASSANDRA_INLINE_BYTES: usize = 2 * KIB;
+/// The cache of pages.
+pub const CASSANDRA_CACHE_BYTES: usize = 32 * MIB;
 /// How long usage counts wait in memory.
 pub const COUNT_FLUSH: Duration = Duration::from_secs(2);
 /// How often the sweep is called.

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
+use tailrace::store::location::Kind;
 use tailrace::store::{self, ReadOnly};
 use tailrace::{copy, verify};
 
@@ -21,9 +22,9 @@ pub enum Upkeep {
     },
     /// Copy all data from one store to an empty one, and verify it. Stop the servers first.
     Copy {
-        /// A SQLite file or a postgres:// URL.
+        /// A SQLite file, or a postgres://, mongodb:// or cassandra:// URL.
         from: String,
-        /// A SQLite file or a postgres:// URL.
+        /// A SQLite file, or a postgres://, mongodb:// or cassandra:// URL.
         to: String,
     },
     /// Read a whole database and report any damage, while servers may be using it. It writes nothing.
@@ -51,7 +52,14 @@ impl Upkeep {
 
 /// Damage is a failure, so that a script does not let this backup take the place of a whole one.
 async fn backup(db: &str, destination: &Path) -> Result<()> {
-    ensure!(!store::is_postgres(db), "`tailrace backup` is for SQLite; back PostgreSQL up with pg_dump");
+    if let Some(kind) = Kind::of(db) {
+        let remedy = match kind {
+            Kind::Postgres => "back PostgreSQL up with pg_dump",
+            Kind::Mongodb => "back MongoDB up with `mongodump --oplog`",
+            Kind::Cassandra => "back Cassandra up with `tailrace copy`, once the servers are stopped",
+        };
+        bail!("`tailrace backup` is for SQLite; {remedy}");
+    }
     store::sqlite::backup(store::file_path(db)?, destination)?;
     println!("Backed {db} up to {}", destination.display());
     let check =
@@ -63,7 +71,14 @@ async fn backup(db: &str, destination: &Path) -> Result<()> {
 }
 
 fn compact(db: &str) -> Result<()> {
-    ensure!(!store::is_postgres(db), "`tailrace compact` is for SQLite; PostgreSQL has VACUUM");
+    if let Some(kind) = Kind::of(db) {
+        let remedy = match kind {
+            Kind::Postgres => "PostgreSQL has VACUUM",
+            Kind::Mongodb => "MongoDB has its own `compact`",
+            Kind::Cassandra => "Cassandra compacts by itself",
+        };
+        bail!("`tailrace compact` is for SQLite; {remedy}");
+    }
     let [before, after] = store::sqlite::compact(store::file_path(db)?)?.map(indicatif::HumanBytes);
     println!("Compacted {db} from {before} to {after}");
     Ok(())

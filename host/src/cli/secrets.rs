@@ -16,8 +16,8 @@ const DEFAULT_DB: &str = "tailrace.db";
 
 #[derive(Args)]
 pub struct Database {
-    /// A SQLite file or a postgres:// URL [default: tailrace.db]. `serve` creates the file if need be, and with
-    /// :memory: keeps nothing.
+    /// A SQLite file, or a postgres://, mongodb:// or cassandra:// URL [default: tailrace.db]. `serve` creates the
+    /// file if need be, and with :memory: keeps nothing.
     #[arg(long, env = "TAILRACE_DB", hide_env_values = true)]
     db: Option<String>,
     /// A text file that holds the value of `--db`, such as a URL with a password.
@@ -63,8 +63,8 @@ fn read_location(path: &Path) -> Result<String> {
     let is_path =
         db.starts_with(['/', '.']) || [".db", ".sqlite", ".sqlite3"].iter().any(|end| db.ends_with(end));
     ensure!(
-        is_path || location::is_postgres(&db) || db == location::MEMORY,
-        "it must hold a whole postgres:// URL, or a path that starts with `/` or `./`"
+        is_path || location::Kind::of(&db).is_some() || db == location::MEMORY,
+        "it must hold a whole URL, or a path that starts with `/` or `./`"
     );
     Ok(db)
 }

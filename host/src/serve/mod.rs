@@ -2,6 +2,7 @@
 //!
 //! All that can be checked without the database is checked before it is opened.
 
+mod opening;
 mod rehearsal;
 mod reload;
 
@@ -24,6 +25,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use self::opening::Stop;
 use self::reload::Reloader;
 use crate::cli::{CANNOT_USE_ARCHIVE, LogFormat, Serve};
 
@@ -40,6 +42,7 @@ struct Prepared {
     listener: TcpListener,
     options: server::Options,
     hangup: Signal,
+    stop: Option<Stop>,
 }
 
 pub async fn run(args: Serve) -> Result<()> {
@@ -51,7 +54,7 @@ pub async fn run(args: Serve) -> Result<()> {
         );
     }
     let location = args.database.location()?;
-    let prepared = prepare(&args).await?;
+    let mut prepared = prepare(&args).await?;
     // A store in memory leaves nothing behind, so there the real start can find the same mistakes.
     if location != store::location::MEMORY {
         rehearse(&args, &prepared).await?;
@@ -59,7 +62,8 @@ pub async fn run(args: Serve) -> Result<()> {
     if let Some(bucket) = &prepared.bucket {
         bucket.check().await.context(CANNOT_USE_ARCHIVE)?;
     }
-    let store = store::open(&location).await?;
+    let opened = opening::open(&location, &prepared.listener, &prepared.options, &mut prepared.stop);
+    let Some(store) = opened.await? else { return Ok(()) };
     let outcome = serve(Arc::new(args), prepared, store.clone()).await;
     store.close().await;
     outcome
@@ -85,7 +89,7 @@ async fn prepare(args: &Serve) -> Result<Prepared> {
         args.init_file.as_ref().map(|path| std::fs::read(path).with_context(|| cannot_apply(path)));
     let init_file = init_file.transpose()?.unwrap_or_default();
     let bucket = args.archive.open()?;
-    Ok(Prepared { handler, settings, init_file, bucket, listener, options, hangup })
+    Ok(Prepared { handler, settings, init_file, bucket, listener, options, hangup, stop: None })
 }
 
 async fn rehearse(args: &Serve, prepared: &Prepared) -> Result<()> {
@@ -101,7 +105,7 @@ fn cannot_apply(path: &Path) -> String {
 }
 
 async fn serve(args: Arc<Serve>, prepared: Prepared, store: Arc<dyn Store>) -> Result<()> {
-    let Prepared { handler, settings, init_file, bucket, listener, options, hangup } = prepared;
+    let Prepared { handler, settings, init_file, bucket, listener, options, hangup, stop } = prepared;
     let archive = match bucket {
         Some(bucket) => Some(Archive::new(
             bucket,
@@ -145,20 +149,19 @@ async fn serve(args: Arc<Serve>, prepared: Prepared, store: Arc<dyn Store>) -> R
         runtime.start_jobs()?;
     }
 
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut signalled = async move || tokio::select!(_ = terminate.recv() => (), _ = interrupt.recv() => ());
+    let mut stop = stop.map_or_else(Stop::new, Ok)?;
     let greeting = greeting(&args, listener.local_addr()?, runtime.setting("root_token").is_some());
     tokio::spawn(Reloader { args, handler, runtime: runtime.clone(), tls: options.tls.clone() }.run(hangup));
     // Nobody may be reading standard output, which is no reason to stop.
     _ = std::io::stdout().write_all(greeting.as_bytes());
 
     let server = tokio::spawn(server::serve(listener, runtime.clone(), options));
-    signalled().await;
+    stop.signalled().await;
     tracing::info!("draining; signal again to stop at once");
     runtime.draining().cancel();
     tokio::select! {
         ended = server => Ok(ended?),
-        () = signalled() => Ok(()),
+        () = stop.signalled() => Ok(()),
     }
 }
 

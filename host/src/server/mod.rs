@@ -4,6 +4,7 @@ mod connection;
 mod counted;
 pub mod own_requests;
 mod report;
+pub mod standby;
 pub mod tls;
 
 use std::sync::Arc;

@@ -7,23 +7,58 @@ use anyhow::{Result, bail, ensure};
 /// The store that has no file.
 pub const MEMORY: &str = ":memory:";
 
-const WANTED: &str = "give a file path, a postgres:// URL or :memory:";
+const WANTED: &str = "give a file path, a postgres://, mongodb:// or cassandra:// URL, or :memory:";
 /// What connection strings of the form `host=db user=me` or `Host=db;Username=me` are made of.
 const KEYWORDS: [&str; 12] = [
     "host", "hostaddr", "port", "dbname", "user", "password", "passfile", "sslmode", "service", "server",
     "database", "source",
 ];
 
+/// The database servers that a URL can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Postgres,
+    Mongodb,
+    Cassandra,
+}
+
+impl Kind {
+    pub fn of(location: &str) -> Option<Self> {
+        match location.split_once("://")?.0 {
+            "postgres" | "postgresql" => Some(Self::Postgres),
+            "mongodb" | "mongodb+srv" => Some(Self::Mongodb),
+            "cassandra" => Some(Self::Cassandra),
+            _ => None,
+        }
+    }
+
+    /// The cargo feature that it needs, if this binary was built without it.
+    fn missing_feature(self) -> Option<&'static str> {
+        match self {
+            Self::Mongodb if !cfg!(feature = "mongodb") => Some("mongodb"),
+            Self::Cassandra if !cfg!(feature = "cassandra") => Some("cassandra"),
+            _ => None,
+        }
+    }
+}
+
 pub fn is_postgres(location: &str) -> bool {
-    location.starts_with("postgres://") || location.starts_with("postgresql://")
+    Kind::of(location) == Some(Kind::Postgres)
 }
 
-/// Refuses what names no store, without touching any.
+/// Refuses what names no store that this binary has, without touching any.
 pub fn check(location: &str) -> Result<()> {
-    if is_postgres(location) || location == MEMORY { Ok(()) } else { file_path(location).map(drop) }
+    match Kind::of(location).map(Kind::missing_feature) {
+        Some(Some(feature)) => bail!(
+            "this binary was built without the `{feature}` store; use one from `make dist`, \
+             or build one with `make host FEATURES={feature}`"
+        ),
+        None if location != MEMORY => file_path(location).map(drop),
+        _ => Ok(()),
+    }
 }
 
-/// The file that a location other than PostgreSQL's names. No error repeats it, since it may hold a password.
+/// The file that a location other than a server's names. No error repeats it, since it may hold a password.
 pub fn file_path(location: &str) -> Result<&Path> {
     ensure!(location != MEMORY, "a database in memory exists only inside its server; give a file path");
     ensure!(!location.trim().is_empty(), "it is empty; {WANTED}");

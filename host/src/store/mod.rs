@@ -2,8 +2,15 @@
 
 mod buffer;
 mod cache;
+#[cfg(feature = "cassandra")]
+mod cassandra;
+#[cfg(any(feature = "cassandra", feature = "mongodb"))]
+mod grouped;
 pub mod location;
 mod memory;
+#[cfg(feature = "mongodb")]
+mod mongodb;
+mod pending;
 pub mod postgres;
 mod read_only;
 pub mod sqlite;
@@ -18,6 +25,8 @@ pub use buffer::Ticket;
 pub use location::{file_path, is_postgres};
 pub use memory::MemoryStore;
 pub use read_only::ReadOnly;
+
+use self::location::Kind;
 
 pub type Value = Option<Vec<u8>>;
 pub type Result<T> = std::result::Result<T, Error>;
@@ -119,14 +128,17 @@ pub trait Transaction: Send {
     }
 }
 
-/// Opens the store at a file path, a `postgres://` URL or `:memory:`. It is set up if it is new, and upgraded if
-/// it is older.
+/// Opens the store at a file path, a database's URL or `:memory:`. It is set up if it is new, and upgraded if
+/// it is older. On Cassandra this waits for as long as another node holds the lease.
 pub async fn open(location: &str) -> anyhow::Result<Arc<dyn Store>> {
-    if location == location::MEMORY {
-        return Ok(Arc::new(MemoryStore::default()));
+    location::check(location)?;
+    match Kind::of(location) {
+        Some(Kind::Postgres) => postgres::open(location).await,
+        #[cfg(feature = "mongodb")]
+        Some(Kind::Mongodb) => Box::pin(mongodb::open(location)).await,
+        #[cfg(feature = "cassandra")]
+        Some(Kind::Cassandra) => Box::pin(cassandra::open(location)).await,
+        _ if location == location::MEMORY => Ok(Arc::new(MemoryStore::default())),
+        _ => Ok(Arc::new(sqlite::SqliteStore::open(file_path(location)?)?)),
     }
-    if is_postgres(location) {
-        return postgres::open(location).await;
-    }
-    Ok(Arc::new(sqlite::SqliteStore::open(file_path(location)?)?))
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use super::location::Kind;
 use super::postgres::PostgresSource;
 use super::sqlite::SqliteSource;
 use super::{Entry, Error, Result, Scan, Store, Transaction, Value, Writes};
@@ -26,12 +27,17 @@ pub(super) trait Source: Send + Sync {
 pub struct ReadOnly(Arc<dyn Source>);
 
 impl ReadOnly {
-    /// Opens an existing database at a file path or a `postgres://` URL.
+    /// Opens an existing database at a file path or a URL.
     pub async fn open(location: &str) -> anyhow::Result<Self> {
-        if super::is_postgres(location) {
-            return Ok(Self(Arc::new(PostgresSource::open(location).await?)));
+        super::location::check(location)?;
+        match Kind::of(location) {
+            Some(Kind::Postgres) => Ok(Self(Arc::new(PostgresSource::open(location).await?))),
+            #[cfg(feature = "mongodb")]
+            Some(Kind::Mongodb) => Box::pin(super::mongodb::source(location)).await.map(Self),
+            #[cfg(feature = "cassandra")]
+            Some(Kind::Cassandra) => Box::pin(super::cassandra::source(location)).await.map(Self),
+            _ => Self::file(super::file_path(location)?),
         }
-        Self::file(super::file_path(location)?)
     }
 
     pub fn file(path: &Path) -> anyhow::Result<Self> {

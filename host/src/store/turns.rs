@@ -29,6 +29,12 @@ impl Turns {
         timeout(PATIENCE, self.0.clone().write_owned()).await.ok()
     }
 
+    /// Whether a transaction has a turn, or waits for one.
+    #[cfg(any(feature = "cassandra", feature = "mongodb"))]
+    pub fn is_taken(&self) -> bool {
+        self.0.try_read().is_err()
+    }
+
     /// Waits until nobody has a turn. Hold the result while validating and buffering a commit.
     pub async fn give_way(&self) -> Option<RwLockReadGuard<'_, ()>> {
         match self.0.try_read() {

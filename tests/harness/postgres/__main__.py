@@ -1,28 +1,6 @@
-"""Runs one server for `lib.rs`, until standard input closes. Every line, in and out, is JSON.
+"""Runs one server for `lib.rs`."""
 
-The first line out is `[port, folder]`, or null if there is no server. Then each `[method, argument, ...]`
-is answered with `[succeeded, output]`.
-"""
-
-import json
-import sys
-
-from ..machine import Lacking
+from ..keeper import keep
 from . import Postgres
 
-
-def say(answer):
-    print(json.dumps(answer), flush=True)
-
-
-try:
-    with Postgres() as server:
-        say([server.port, str(server.folder)])
-        for method, *arguments in map(json.loads, sys.stdin):
-            try:
-                say([True, getattr(server, method)(*arguments) or ""])
-            except AssertionError as failure:
-                say([False, str(failure)])
-except Lacking as reason:
-    print(f"\n!!! {reason} !!!", file=sys.stderr)
-    say(None)
+keep(Postgres)

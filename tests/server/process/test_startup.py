@@ -96,7 +96,7 @@ def test_a_secret_that_lost_its_quotes_is_not_shown(tmp_path):
         ("--root-token-file", f'"{SECRET}"\n'.encode(), "no quotes"),
         ("--root-token-file", SECRET.encode("utf-16"), "UTF-16"),
         ("--root-token-file", SECRET.encode() * 5000, "over 16384 bytes"),
-        ("--db-file", SECRET.encode(), "a whole postgres:// URL"),
+        ("--db-file", SECRET.encode(), "a whole URL"),
         ("--db-file", f"password={SECRET}".encode(), "connection string"),
         ("--db-file", b"SQLite format 3\0", "that is for --db"),
         ("--init-file", b'{\n// ours\n"basins": []}', "a comment at line 2"),

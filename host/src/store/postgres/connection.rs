@@ -7,7 +7,7 @@ use tokio_postgres::{Row, Statement};
 
 use super::connector::{Connector, Session};
 use super::errors::{Answer, run_read, run_write, unknown};
-use super::pending::Batch;
+use crate::store::pending::Batch;
 use crate::store::version::readable;
 use crate::store::{Entry, Error, Result, Scan, Value};
 

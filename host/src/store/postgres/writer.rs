@@ -10,9 +10,9 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
 
 use super::connection::Connection;
-use super::pending::{Batch, Commit};
 use super::{Shared, changes};
 use crate::metrics::METRICS;
+use crate::store::pending::{Batch, Commit};
 use crate::store::{Error, Result, Value};
 
 /// How long a turn is kept for retries that may never come. The database ends it after a second.

@@ -1,0 +1,15 @@
+<!-- Names the Cassandra server that the tests run. `.ci/databases` fetches it. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>tailrace</groupId>
+  <artifactId>test-cassandra</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.cassandra</groupId>
+      <artifactId>cassandra-all</artifactId>
+      <version>5.0.9</version>
+    </dependency>
+  </dependencies>
+</project>
