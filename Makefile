@@ -4,10 +4,13 @@
 VENV := .venv/bin
 NODE_MODULES := tests/interop/node_modules/.package-lock.json
 TOOLS := target/interop/tools
+# Stores beyond SQLite and PostgreSQL, as in `make run FEATURES=mongodb`. Their drivers would slow the first build.
+FEATURES :=
+ALL_STORES := cassandra,mongodb
 NATIVE := --release -p tailrace -p tailrace-tests
 COMPONENT := --target wasm32-wasip2 --profile component
 
-.PHONY: run build test interop bench lint dist handler host dist-host components wasm-target
+.PHONY: run build test interop bench lint dist handler host dist-host components wasm-target databases
 
 run: host
 	target/release/tailrace serve $(ARGS)
@@ -17,10 +20,10 @@ handler: wasm-target
 	cargo build $(COMPONENT) -p tailrace-handler
 
 host: handler
-	cargo build --release -p tailrace
+	cargo build --release -p tailrace --features '$(FEATURES)'
 
 dist-host: handler
-	cargo build --profile dist -p tailrace
+	cargo build --profile dist -p tailrace --features $(ALL_STORES)
 
 build: host components
 
@@ -28,13 +31,19 @@ components: wasm-target
 	cargo build $(COMPONENT) -p tailrace-spin-sqlite
 	cargo build $(COMPONENT) -p tailrace-spin-postgres
 
+test interop bench: FEATURES := $(ALL_STORES)
+
 test: build $(VENV)/pytest
 	cargo test -p tailrace-front -p tailrace-handler
 	cargo test $(NATIVE)
 	$(VENV)/pytest tests/server examples
 
-interop: build $(VENV)/pytest $(NODE_MODULES) $(TOOLS)/bin/terraform
+interop: build databases $(VENV)/pytest $(NODE_MODULES) $(TOOLS)/bin/terraform
 	PATH="$(abspath $(TOOLS))/bin:$$PATH" $(VENV)/pytest tests/interop
+	$(VENV)/pytest tests/server/api --platforms tailrace-mongodb,tailrace-cassandra
+	for store in mongodb cassandra; do \
+	  TEST_STORE=$$store cargo test $(NATIVE) --test component -- stream_config at_timestamp || exit; \
+	done
 
 # Naming the server gives the benchmark's dependencies the features with which they are already compiled.
 bench: build
@@ -56,6 +65,9 @@ lint: handler $(VENV)/pytest
 
 dist: dist-host components
 	deploy/dist
+
+databases:
+	.ci/databases
 
 wasm-target:
 	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use bytes::Bytes;
+use tailrace_test_databases::Database;
 use tailrace_test_postgres::Postgres;
 
 use crate::client::{Client, Load, call};
@@ -46,19 +47,46 @@ pub async fn on_postgres(plan: Plan, report: &mut Report) -> Result<()> {
         report.skip("PostgreSQL", "it is not installed");
         return Ok(());
     };
+    on_one_node("PostgreSQL", || postgres.new_database(), plan, report).await?;
+    on_a_pair("PostgreSQL", || postgres.new_database(), plan, report).await
+}
+
+/// `name` is "MongoDB" or "Cassandra".
+pub async fn on_another_server(name: &str, plan: Plan, report: &mut Report) -> Result<()> {
+    let Some(server) = Database::start(&name.to_lowercase()) else {
+        report.skip(name, "it is not installed; run `make databases`");
+        return Ok(());
+    };
+    on_one_node(name, || server.new_database(), plan, report).await?;
+    if name == "MongoDB" {
+        on_a_pair(name, || server.new_database(), plan, report).await?;
+    }
+    Ok(())
+}
+
+async fn on_one_node(
+    name: &str,
+    new_url: impl Fn() -> String,
+    plan: Plan,
+    report: &mut Report,
+) -> Result<()> {
     for shape in [ONE, HOT, SPREAD] {
         for _ in 0..plan.rounds {
-            let server = Server::start(Kind::Tailrace, &["--db", &postgres.new_database()]).await?;
+            let server = Server::start(Kind::Tailrace, &["--db", &new_url()]).await?;
             let (load, _) = measure(Kind::Tailrace, &server, shape, plan).await?;
             ensure!(load.failed == 0, "{} appends failed", load.failed);
-            report.add(&format!("Appends/s on PostgreSQL, {}", shape.title), Kind::Tailrace, load.rate());
+            report.add(&format!("Appends/s on {name}, {}", shape.title), Kind::Tailrace, load.rate());
         }
     }
+    Ok(())
+}
+
+async fn on_a_pair(name: &str, new_url: impl Fn() -> String, plan: Plan, report: &mut Report) -> Result<()> {
     for (title, writers, streams) in [("1 writer each", 2, 2), ("32 writers and 500 streams each", 64, 1000)]
     {
         for _ in 0..plan.rounds {
-            let rate = on_two_nodes(&postgres.new_database(), writers, streams, plan).await?;
-            report.add(&format!("Appends/s on PostgreSQL, two nodes, {title}"), Kind::Tailrace, rate);
+            let rate = on_two_nodes(&new_url(), writers, streams, plan).await?;
+            report.add(&format!("Appends/s on {name}, two nodes, {title}"), Kind::Tailrace, rate);
         }
     }
     Ok(())

@@ -25,7 +25,7 @@ use anyhow::{Result, bail};
 
 use crate::report::Report;
 
-const SECTIONS: [&str; 13] = [
+const SECTIONS: [&str; 15] = [
     "appends",
     "sessions",
     "followers",
@@ -35,6 +35,8 @@ const SECTIONS: [&str; 13] = [
     "startup",
     "spin",
     "postgres",
+    "mongodb",
+    "cassandra",
     "storage",
     "archive",
     "seek",
@@ -85,6 +87,8 @@ async fn main() -> Result<()> {
                 appends::on_postgres(plan, &mut report).await?;
                 followers::across_nodes(plan, &mut report).await?;
             }
+            "mongodb" => appends::on_another_server("MongoDB", plan, &mut report).await?,
+            "cassandra" => appends::on_another_server("Cassandra", plan, &mut report).await?,
             "storage" => storage::run(plan, &mut report).await?,
             "archive" => archive::run(plan, &mut report).await?,
             "seek" => growth::seek(plan, &mut report).await?,

@@ -131,13 +131,19 @@ impl Server {
         let started = Instant::now();
         let child = command.stdout(log.try_clone()?).stderr(log).spawn()?;
         let mut server = Self { port, start_time: Duration::ZERO, child, folder };
-        while async { server.client().await?.send(call("GET", "/health", &[], "")).await }.await.is_err() {
+        while !server.answers().await {
             let is_starting = server.child.try_wait()?.is_none() && started.elapsed() < START_PATIENCE;
             ensure!(is_starting, "{kind}: {}", fs::read_to_string(server.folder.path().join("log"))?);
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
         server.start_time = started.elapsed();
         Ok(server)
+    }
+
+    /// A node on Cassandra answers 503 until it has the lease.
+    async fn answers(&self) -> bool {
+        let answer = async { self.client().await?.send(call("GET", "/health", &[], "")).await };
+        answer.await.is_ok_and(|answer| answer.status() != 503)
     }
 
     pub async fn client(&self) -> Result<Client> {

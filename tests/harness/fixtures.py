@@ -1,6 +1,7 @@
 """The pytest fixtures. A test that takes `server` or `start_server` runs once for each platform.
 
-`--platforms tailrace,spin-postgres` picks some.
+`--platforms tailrace,spin-postgres` picks some. `tailrace-mongodb` and `tailrace-cassandra` run only if they
+are picked.
 """
 
 import contextlib
@@ -9,6 +10,7 @@ import uuid
 
 import pytest
 
+from .databases import Cassandra, Mongodb
 from .postgres import Postgres
 from .processes import TAILRACE
 from .server import Server
@@ -29,9 +31,7 @@ def pytest_generate_tests(metafunc):
     if "platform" in metafunc.fixturenames:
         platforms = metafunc.config.getoption("platforms").split(",")
         if metafunc.definition.get_closest_marker("once_per_host"):
-            platforms = [
-                name for name in platforms if name.removesuffix("-postgres") not in {*platforms} - {name}
-            ]
+            platforms = [name for name in platforms if name.partition("-")[0] not in {*platforms} - {name}]
         metafunc.parametrize("platform", platforms, scope="session")
 
 
@@ -47,6 +47,18 @@ def postgres():
         yield database
 
 
+@pytest.fixture(scope="session")
+def mongodb():
+    with Mongodb() as database:
+        yield database
+
+
+@pytest.fixture(scope="session")
+def cassandra():
+    with Cassandra() as database:
+        yield database
+
+
 @contextlib.contextmanager
 def launcher(request):
     """Gives a function that starts a server on a platform, with `Server`'s options. All end on exit."""
@@ -55,7 +67,7 @@ def launcher(request):
         def launch(platform="tailrace", **options):
             host, _, store = platform.partition("-")
             if store and "database" not in options:
-                options["database"] = request.getfixturevalue("postgres").new_database()
+                options["database"] = request.getfixturevalue(store).new_database()
             server = Server(host, request.getfixturevalue("tmp_path_factory").mktemp(platform), **options)
             stack.callback(server.http.close)
             stack.callback(server.kill)

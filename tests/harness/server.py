@@ -18,7 +18,7 @@ from .processes import ROOT, TAILRACE, clean_environment, program, wait_until
 class Server:
     """`host` is "tailrace" or "spin". `settings` are the handler's, such as root_token or test_clock.
 
-    `flags` go to the command, and `prefix` before it. `database` is a path or a postgres:// URL.
+    `flags` go to the command, and `prefix` before it. `database` is a path or a URL.
     """
 
     def __init__(self, host, folder, database=None, flags=(), prefix=(), **settings):
@@ -45,6 +45,11 @@ class Server:
         return command, "SPIN_VARIABLE_", settings
 
     def start(self):
+        self.spawn()
+        wait_until(self.is_listening, "the server to start", timeout_secs=240)
+        return self
+
+    def spawn(self):
         command, prefix, settings = self.command()
         environment = clean_environment() | {prefix + name.upper(): value for name, value in settings.items()}
         with self.log.open("ab") as log:
@@ -58,8 +63,6 @@ class Server:
                 stderr=log,
                 start_new_session=True,
             )
-        wait_until(self.is_listening, "the server to start", timeout_secs=240)
-        return self
 
     def is_listening(self):
         assert self.process.poll() is None, self.log.read_text()

@@ -61,7 +61,7 @@ pub fn a_foreign_database_is_refused_and_left_untouched(site: &Site) {
     assert_refused(site, "not a Tailrace database");
 }
 
-fn assert_refused(site: &Site, words: &str) {
+pub fn assert_refused(site: &Site, words: &str) {
     let before = site.fingerprint();
     let errors = match site.try_client() {
         Err(error) => vec![Some(error)],

@@ -1,11 +1,14 @@
 //! One contract, `wit/store.wit`, checked on every store; and what is particular to some of them.
 
+mod cassandra;
 mod contract;
 mod durable;
 mod frozen;
 mod host;
+mod mongodb;
 mod postgres;
 mod postgres_commits;
+mod servers;
 mod site;
 mod spin;
 mod sqlite;
@@ -74,3 +77,36 @@ durable_stores!(
     spin_libsql: SpinLibsql,
     spin_postgres: SpinPostgres
 );
+
+macro_rules! other_server {
+    ($kind:ident) => {
+        contract!($kind);
+        cases!($kind, durable: commits_and_counts_outlive_the_store, a_slow_transaction_is_not_starved);
+        cases!($kind, servers:
+            one_commit_and_one_read_may_be_large,
+            what_is_too_large_is_refused_alone,
+            nodes_share_an_identity_that_a_copy_lacks,
+            of_two_that_each_read_what_the_other_writes_only_one_commits,
+        );
+    };
+}
+
+mod host_mongodb {
+    other_server!(HostMongodb);
+    cases!(HostMongodb, mongodb:
+        a_newer_database_is_refused_by_a_running_node_and_a_new_one,
+        an_older_database_is_upgraded,
+        a_foreign_database_is_refused_and_left_untouched,
+    );
+}
+
+mod host_cassandra {
+    other_server!(HostCassandra);
+    cases!(HostCassandra, cassandra:
+        a_newer_keyspace_is_refused_and_left_untouched,
+        a_foreign_keyspace_is_refused_and_left_untouched,
+        a_second_node_waits_until_the_first_has_closed,
+        a_reader_without_the_lease_sees_each_commit,
+        what_is_trimmed_leaves_the_keyspace,
+    );
+}

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use handler::store::{Entry, MemoryStore, Range, Store, StoreError, Transaction, Value, Writes};
+use tailrace_test_databases::Database;
 use tailrace_test_postgres::Postgres;
 use tempfile::TempDir;
 
@@ -12,6 +13,8 @@ use crate::host::HostStore;
 use crate::spin::{Platform, SpinStore};
 
 static POSTGRES: LazyLock<Option<Postgres>> = LazyLock::new(Postgres::start);
+static MONGODB: LazyLock<Option<Database>> = LazyLock::new(|| Database::start("mongodb"));
+static CASSANDRA: LazyLock<Option<Database>> = LazyLock::new(|| Database::start("cassandra"));
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -19,6 +22,8 @@ pub enum Kind {
     HostMemory,
     HostSqlite,
     HostPostgres,
+    HostMongodb,
+    HostCassandra,
     SpinSqlite,
     SpinLibsql,
     SpinPostgres,
@@ -35,11 +40,13 @@ pub struct Site {
 }
 
 impl Site {
-    /// `None` if it needs PostgreSQL and there is none.
+    /// `None` if it needs a database server that is not installed.
     pub fn new(kind: Kind) -> Option<Self> {
         let folder = tempfile::tempdir().unwrap();
         let location = match kind {
             Kind::HostPostgres | Kind::SpinPostgres => POSTGRES.as_ref()?.new_database(),
+            Kind::HostMongodb => MONGODB.as_ref()?.new_database(),
+            Kind::HostCassandra => CASSANDRA.as_ref()?.new_database(),
             Kind::HostMemory => ":memory:".into(),
             _ => folder.path().join("store.db").to_str().unwrap().to_owned(),
         };
@@ -51,7 +58,7 @@ impl Site {
         Self::new(self.kind).unwrap()
     }
 
-    /// What one request has. With our host on PostgreSQL, clients alternate between two nodes.
+    /// What one request has. With our host on PostgreSQL and on MongoDB, clients alternate between two nodes.
     pub fn client(&self) -> Client {
         self.try_client().unwrap()
     }
@@ -62,8 +69,8 @@ impl Site {
             Kind::SpinSqlite => return Ok(SpinStore::client(Platform::sqlite(location, false))),
             Kind::SpinLibsql => return Ok(SpinStore::client(Platform::sqlite(location, true))),
             Kind::SpinPostgres => return Ok(SpinStore::client(Platform::postgres(location))),
-            Kind::HostPostgres => 2,
-            Kind::Memory | Kind::HostMemory | Kind::HostSqlite => 1,
+            Kind::HostPostgres | Kind::HostMongodb => 2,
+            Kind::Memory | Kind::HostMemory | Kind::HostSqlite | Kind::HostCassandra => 1,
         };
         let mut nodes = self.nodes.lock().unwrap();
         while nodes.len() < node_count {
@@ -89,8 +96,19 @@ impl Site {
         tailrace::store::is_postgres(&self.location).then(|| POSTGRES.as_ref()).flatten()
     }
 
-    /// Runs SQL behind the store's back. Only PostgreSQL's rows are returned.
+    fn other_server(&self) -> Option<&Database> {
+        match self.kind {
+            Kind::HostMongodb => MONGODB.as_ref(),
+            Kind::HostCassandra => CASSANDRA.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Runs SQL, or what the database has in its place, behind the store's back. SQLite's rows are not returned.
     pub fn sql(&self, sql: &str) -> String {
+        if let Some(server) = self.other_server() {
+            return server.ask(&self.location, sql);
+        }
         let Some(postgres) = self.postgres() else {
             rusqlite::Connection::open(&self.location).unwrap().execute_batch(sql).unwrap();
             return String::new();
@@ -109,6 +127,9 @@ impl Site {
 
     /// Something that changes if the database is written to.
     pub fn fingerprint(&self) -> Vec<u8> {
+        if let Some(server) = self.other_server() {
+            return server.fingerprint(&self.location).into_bytes();
+        }
         if self.postgres().is_none() {
             let files = ["", "-wal"].map(|suffix| std::fs::read(format!("{}{suffix}", self.location)));
             return files.into_iter().flatten().flatten().collect();

@@ -4,6 +4,7 @@ mod frozen;
 mod hooked;
 mod server;
 mod session;
+mod stores;
 
 pub use frozen::contains;
 pub use hooked::Hooked;

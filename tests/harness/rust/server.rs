@@ -13,10 +13,9 @@ use hyper::body::Body;
 use serde_json::Value;
 use tailrace::runtime::{HostWallClock, Options, Peer, ResponseBody, Runtime};
 use tailrace::store::Store;
-use tailrace::store::sqlite::SqliteStore;
 use tempfile::TempDir;
 
-use crate::{Hooked, Session};
+use crate::{Hooked, Session, stores};
 
 /// Where the clock starts: 2026-10-23T14:00:00Z. It stands still until a test moves it.
 pub const START_MS: u64 = handler::testing::SetClock::START_MS;
@@ -38,6 +37,8 @@ pub struct Builder {
     settings: Vec<(String, String)>,
     clock: Arc<SetClock>,
     folder: Arc<TempDir>,
+    /// Used in place of the file in the folder.
+    url: Option<String>,
     adjust: fn(&mut Options),
 }
 
@@ -55,11 +56,11 @@ impl Builder {
     /// Starts from a copy of this database, and not from an empty one.
     pub fn copy_of(self, database: &Path) -> Self {
         std::fs::copy(database, self.database()).unwrap();
-        self
+        Self { url: None, ..self }
     }
 
     pub fn start(self) -> Server {
-        let store = Arc::new(Hooked::new(Arc::new(SqliteStore::open(&self.database()).unwrap())));
+        let store = Arc::new(Hooked::new(stores::open(self.url.as_deref(), &self.database())));
         let mut options = Options {
             settings: self.settings.clone(),
             clock: Some(self.clock.clone()),
@@ -110,8 +111,14 @@ impl Answer {
 impl Server {
     pub fn builder() -> Builder {
         let clock = Arc::new(SetClock(START_MS.into()));
-        Builder { settings: Vec::new(), clock, folder: Arc::new(TempDir::new().unwrap()), adjust: |_| () }
-            .setting("sweep_on_request", "false")
+        Builder {
+            settings: Vec::new(),
+            clock,
+            folder: Arc::new(TempDir::new().unwrap()),
+            url: stores::new_url(),
+            adjust: |_| (),
+        }
+        .setting("sweep_on_request", "false")
     }
 
     pub fn start() -> Self {
