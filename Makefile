@@ -38,7 +38,7 @@ test: build $(VENV)/pytest
 	cargo test $(NATIVE)
 	$(VENV)/pytest tests/server examples
 
-interop: build databases $(VENV)/pytest $(NODE_MODULES) $(TOOLS)/bin/terraform
+interop: build databases $(VENV)/pytest $(NODE_MODULES) $(TOOLS)/bin/weed
 	PATH="$(abspath $(TOOLS))/bin:$$PATH" $(VENV)/pytest tests/interop
 	$(VENV)/pytest tests/server/api --platforms tailrace-mongodb,tailrace-cassandra
 	for store in mongodb cassandra; do \
@@ -80,8 +80,8 @@ $(VENV)/pytest: tests/requirements.txt
 $(NODE_MODULES): tests/interop/package-lock.json
 	cd tests/interop && npm ci --no-audit --no-fund
 
-$(TOOLS)/bin/terraform:
+$(TOOLS)/bin/weed:
 	@if command -v micromamba >/dev/null; then \
 	  micromamba create --yes --quiet --prefix $(abspath $(TOOLS)) --override-channels --channel conda-forge \
-	    terraform terraform-provider-aws docker-compose; \
-	else echo "WITHOUT micromamba, TERRAFORM AND COMPOSE ARE TESTED ONLY IF THEY ARE ON PATH"; fi
+	    terraform terraform-provider-aws docker-compose seaweedfs; \
+	else echo "WITHOUT micromamba, TERRAFORM, COMPOSE AND SEAWEEDFS ARE TESTED ONLY IF THEY ARE ON PATH"; fi

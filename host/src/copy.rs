@@ -1,8 +1,11 @@
 //! `tailrace copy`: copies every entry of one store to an empty one, compares the two, and reports damage.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 
+use crate::limits;
 use crate::progress::progress;
 use crate::store::location::Kind;
 use crate::store::{self, Entry, Range, ReadOnly, Scan, Store, Writes};
@@ -28,7 +31,7 @@ pub async fn run(from: &str, to: &str) -> Result<()> {
     if let Ok(existing) = ReadOnly::open(to).await {
         ensure_empty(&existing).await?;
     }
-    let target = store::open(to).await.context("cannot use the target")?;
+    let target = open_target(to).await.context("cannot use the target")?;
     let outcome = copy_and_verify(&source, &*target, entries).await;
     target.close().await;
     let (entries, bytes) = outcome?;
@@ -42,6 +45,14 @@ pub async fn run(from: &str, to: &str) -> Result<()> {
         eprintln!("warning: the source is damaged, and so is its copy: {findings}");
     }
     Ok(())
+}
+
+async fn open_target(to: &str) -> Result<Arc<dyn Store>> {
+    if Kind::of(to) != Some(Kind::Cassandra) {
+        return store::open(to).await;
+    }
+    let opened = tokio::time::timeout(limits::CASSANDRA_COPY_WAIT, store::open(to)).await;
+    opened.ok().context("its lease could not be taken in time; is a server still running on it?")?
 }
 
 async fn ensure_empty(target: &dyn Store) -> Result<()> {

@@ -126,6 +126,8 @@ pub const POSTGRES_KEY_BYTES: usize = 2600;
 pub const BATCH_KEY_BYTES: usize = 2600;
 pub const BATCH_VALUE_BYTES: usize = 8 * MIB;
 pub const BATCH_BYTES: usize = 16 * MIB;
+/// How often watchers read again while a commit of unknown outcome may yet become durable there.
+pub const DOUBT_RECHECK: Duration = Duration::from_secs(1);
 /// Connections to each MongoDB host, unless the URL has `maxPoolSize`.
 pub const MONGODB_CONNECTIONS: u32 = 16;
 /// How long connecting, and finding a primary, may take, unless the URL says otherwise.
@@ -143,6 +145,8 @@ pub const CASSANDRA_CALL: Duration = Duration::from_secs(10);
 /// The length of the lease, unless the URL has `lease_secs`, and the most for that.
 pub const CASSANDRA_LEASE: Duration = Duration::from_secs(10);
 pub const CASSANDRA_LONGEST_LEASE: Duration = Duration::from_secs(300);
+/// How long `tailrace copy` waits for the lease on its target.
+pub const CASSANDRA_COPY_WAIT: Duration = Duration::from_secs(30);
 /// How often a node that stands by looks at the lease, at least.
 pub const CASSANDRA_POLL: Duration = Duration::from_millis(500);
 /// The journal is applied to the tree once it has this many groups, bytes or keys.

@@ -4,11 +4,12 @@ import random
 import time
 
 import pytest
+from harness.archives import archive, fill
 from harness.databases.daemon import PASSWORD
 from harness.databases.load import gets_on, under_load, with_short_lease
 from harness.followers import Followers
 from harness.processes import run_tailrace, wait_until
-from harness.workload import Workload
+from harness.workload import S2_HEADERS, Workload, create_stream, read_bodies
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -67,6 +68,22 @@ def test_data_moves_through_every_store_and_back(launch, node, mongodb, cassandr
         load.check(server)
         assert server.stop() == 0
         source = target
+
+
+def test_records_move_to_an_archive_read_back_and_are_deleted(launch, database, tmp_path):
+    server = launch(database=database.new_database(), archive=tmp_path.as_uri(), test_clock=True)
+    create_stream(server)
+    bodies = fill(server, 10)
+    archive(server, 4_900_000)
+    server.stop()
+    assert read_bodies(server.start()) == bodies
+    assert "found nothing wrong" in succeeds(
+        "verify", "--db", server.database, "--archive", tmp_path.as_uri()
+    )
+    server.http.delete("/v1/streams/events", headers=S2_HEADERS).raise_for_status()
+    server.advance_clock(3 * 86_400_000)
+    server.sweep()
+    wait_until(lambda: not any(path.is_file() for path in tmp_path.glob("logs/**/*")), "the objects to go")
 
 
 def test_reading_sets_nothing_up_and_the_commands_for_sqlite_say_what_to_use(database, tmp_path):

@@ -1,6 +1,7 @@
 """The lease on Cassandra: a node that stands by, takeovers, and an old holder that comes back."""
 
 import contextlib
+import json
 import signal
 import socket
 import threading
@@ -11,6 +12,7 @@ import httpx
 import pytest
 from harness.databases import Cassandra
 from harness.databases.cassandra import cluster
+from harness.databases.daemon import name_in
 from harness.databases.load import gets_on, under_load, with_short_lease
 from harness.processes import run_tailrace, wait_until
 from harness.server import Server
@@ -163,6 +165,30 @@ def test_the_loss_of_one_replica_and_then_another_loses_nothing(node):
             members[1].crash()
         assert server.stop() == 0
         load.check(server.start())
+
+
+def test_a_keyspace_that_skips_the_commit_log_is_refused(cassandra):
+    url = cassandra.new_database()
+    cassandra.run(f"ALTER KEYSPACE {name_in(url)} WITH durable_writes = false")
+    done = run_tailrace("serve", "--listen", "127.0.0.1:0", "--db", url)
+    assert done.returncode == 1 and "durable_writes = true" in done.stderr, done.stderr
+
+
+def test_a_copy_gives_up_on_a_lease_that_is_held(launch, node, cassandra):
+    source, url = launch(), cassandra.new_database()
+    assert source.stop() == node(url).stop() == 0
+    held = {
+        "holder": 1,
+        "lease_ms": 300_000,
+        "term": 1,
+        "next": 0,
+        "journal": [],
+        "garbage": [],
+        "leftovers": [],
+    }
+    cassandra.ask(url, f"UPDATE tailrace_head SET state = '{json.dumps(held)}' WHERE id = 0 IF EXISTS")
+    done = run_tailrace("copy", source.database, url)
+    assert done.returncode == 1 and "its lease could not be taken" in done.stderr, done.stderr
 
 
 def test_a_missing_keyspace_and_a_cluster_that_does_not_sync_are_refused_with_the_remedy(node):

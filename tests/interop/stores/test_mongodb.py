@@ -17,7 +17,7 @@ pytestmark = pytest.mark.timeout(900)
 
 def test_a_follower_on_one_node_gets_what_is_appended_on_another(node, mongodb):
     url = mongodb.new_database()
-    writer, reader = node(url), node(url)
+    writer, reader = node(url), node(url + "&directConnection=true")
     with under_load(writer) as load, Followers(reader) as followers:
         gets_on(load, "while followed")
         goal = 2 * len(load.appended)
@@ -47,6 +47,8 @@ def test_a_node_that_is_paused_in_a_transaction_holds_no_other_up_and_loses_noth
 
 def test_the_loss_of_the_primary_loses_nothing(node):
     with replica_set() as (members, url):
+        direct = run_tailrace("verify", "--db", f"mongodb://{members[0].host}/streams?directConnection=true")
+        assert direct.returncode == 1 and "directConnection" in direct.stderr
         writer, reader = node(url), node(url)
         with under_load(writer) as load:
             primary = next(member for member in members if member.is_primary())

@@ -27,6 +27,12 @@ pub async fn prepare(session: &Session, address: &Address) -> Result<()> {
     if version.is_some() || tables.iter().any(|table| table != HEAD && table != BLOCKS) {
         readable(version.map(|row| row.0))?;
     }
+    let durable =
+        format!("SELECT durable_writes FROM system_schema.keyspaces WHERE keyspace_name = '{keyspace}'");
+    ensure!(
+        rows::<(bool,)>(run(session, durable).await?)? == [(true,)],
+        "its writes skip the commit log; run `ALTER KEYSPACE \"{keyspace}\" WITH durable_writes = true`"
+    );
     if !address.allows_periodic_sync {
         ensure_syncs(session).await?;
     }

@@ -33,7 +33,7 @@ pub struct Connection {
 impl Connection {
     pub async fn open(url: &str) -> anyhow::Result<Self> {
         let (options, name) = address::parse(url).await?;
-        let app_name = options.app_name.clone();
+        let (app_name, is_direct) = (options.app_name.clone(), options.direct_connection == Some(true));
         let database = Client::with_options(options).map_err(failure)?.database(&name);
         let connection = Self { database, app_name, seen: Mutex::default(), refusal: OnceLock::new() };
         let hello = match connection.run(doc! { "hello": 1 }).await {
@@ -50,6 +50,13 @@ impl Connection {
             hello.contains_key("setName"),
             "the server is not in a replica set, so it has no transactions; \
              start it with `mongod --replSet rs0`, and {INITIATE}"
+        );
+        // The driver would read from that member even while it is a secondary.
+        let is_alone =
+            hello.get_array("hosts").is_ok_and(|hosts| hosts.len() == 1 && hosts.first() == hello.get("me"));
+        ensure!(
+            !is_direct || is_alone,
+            "`directConnection=true` would give old data after an election; take it out, and name the set's hosts"
         );
         Ok(connection)
     }
