@@ -170,6 +170,14 @@ def test_an_append_whose_answer_is_lost_is_written_once(server, name):
     assert not fates and bodies(basin) == [f"r{n}" for n in range(1200)]
 
 
+def test_a_stored_line_without_a_timestamp_does_not_count_as_written_now(commands, target):
+    first = {"stream": "s", "body": "untimed"}
+    commands.load([first], "--basin", target.name)
+    timestamp = stored(target, "s")[0]["timestamp"]
+    commands.load([first, {"stream": "s", "timestamp": timestamp, "body": "timed"}], "--basin", target.name)
+    assert [record["timestamp"] for record in stored(target, "s")] == [timestamp] * 2
+
+
 def test_a_later_export_adds_only_what_is_new(commands, source, target):
     exports = []
     for body in "abc":

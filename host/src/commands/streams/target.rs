@@ -91,7 +91,9 @@ impl Target {
                 _ => {}
             }
         }
-        self.latest_ms = self.latest_ms.max(record.timestamp.unwrap_or(now.as_millis() as u64));
+        // A record that is stored already got its time in an earlier run.
+        let arrival_ms = if self.next >= self.tail { now.as_millis() as u64 } else { 0 };
+        self.latest_ms = self.latest_ms.max(record.timestamp.unwrap_or(arrival_ms));
         self.is_renumbered |= seq_num_in_file.is_some_and(|seq_num| seq_num != self.next);
         record.seq_num = self.next;
         self.next += 1;
