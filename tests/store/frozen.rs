@@ -1,4 +1,4 @@
-//! The frozen database of format 1 answers on every store as it did, though its upgrade is killed again and again.
+//! Each frozen database answers on every store as it did, and format 1 though its upgrade is killed again and again.
 //!
 //! The handler runs natively here, since the answers depend on a clock that only a test can set.
 
@@ -10,7 +10,7 @@ use handler::{Env, Settings};
 use serde_json::{Value as Json, json};
 use tailrace_tests::contains;
 
-use crate::site::{Client, Site};
+use crate::site::{Client, Site, entry, puts};
 use crate::upgrade::make_older;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/component/formats");
@@ -90,7 +90,14 @@ fn play(store: &dyn Store, line: &Json) -> Json {
     let (clock, text) = (SetClock::default(), |name: &str| line[name].as_str().unwrap());
     clock.set(line["at_ms"].as_u64().unwrap());
     let root_token = is_secured(line).then(|| "frozen-root-token".into());
-    let settings = Settings { root_token, stream_shards: 2, sweep_on_request: false, ..Settings::default() };
+    let lambda_endpoint = Some("http://127.0.0.1:9".into());
+    let settings = Settings {
+        root_token,
+        lambda_endpoint,
+        stream_shards: 2,
+        sweep_on_request: false,
+        ..Settings::default()
+    };
     let mut request = http::Request::builder().method(text("method")).uri(text("path"));
     for (name, value) in line["headers"].as_object().unwrap() {
         request = request.header(name, value.as_str().unwrap());
@@ -135,5 +142,26 @@ pub fn format_1_opens_whole_through_kills(site: &Site) {
         }
         assert!(calls > 20 && (1..1000).contains(&kills), "{calls} calls, {kills} kills");
         assert_eq!(site.version(), 2);
+    }
+}
+
+pub fn format_2_opens_whole(site: &Site) {
+    let flags = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY | rusqlite::OpenFlags::SQLITE_OPEN_URI;
+    let file =
+        rusqlite::Connection::open_with_flags(format!("file:{FOLDER}/2.db?immutable=1"), flags).unwrap();
+    let mut query = file.prepare("SELECT key, value FROM tailrace_entries").unwrap();
+    let rows: Vec<(Vec<u8>, Vec<u8>)> =
+        query.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect();
+    let lines = std::fs::read_to_string(format!("{FOLDER}/2.jsonl")).unwrap();
+    for (site, with_token) in [(site, false), (&site.another(), true)] {
+        let client = site.client();
+        client.write(puts(rows.iter().map(|(key, value)| entry(key, value))));
+        let calls = lines.lines().map(|line| serde_json::from_str::<[Json; 2]>(line).unwrap());
+        let calls: Vec<_> = calls.filter(|[line, _]| is_secured(line) == with_token).collect();
+        assert!(calls.len() > 20);
+        for [line, frozen] in calls {
+            let actual = play(&*client, &line);
+            assert!(contains(&actual, &frozen), "{line}\ngave {actual}\nnot {frozen}");
+        }
     }
 }

@@ -56,7 +56,7 @@ macro_rules! durable_stores {
                 a_foreign_database_is_refused_and_left_untouched,
             );
             cases!($kind, upgrade: an_older_database_is_upgraded_by_whoever_comes_first);
-            cases!($kind, frozen: format_1_opens_whole_through_kills);
+            cases!($kind, frozen: format_1_opens_whole_through_kills, format_2_opens_whole);
         })*
     };
 }
@@ -82,6 +82,7 @@ macro_rules! other_server {
     ($kind:ident) => {
         contract!($kind);
         cases!($kind, durable: commits_and_counts_outlive_the_store, a_slow_transaction_is_not_starved);
+        cases!($kind, frozen: format_2_opens_whole);
         cases!($kind, servers:
             one_commit_and_one_read_may_be_large,
             what_is_too_large_is_refused_alone,

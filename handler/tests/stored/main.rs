@@ -5,6 +5,7 @@ mod bucket;
 mod client;
 mod damage;
 mod flips;
+mod frozen_archive;
 mod segments;
 mod sweep;
 mod upgrade;

@@ -1,58 +1,19 @@
 //! Writes the files of a new format version: some of every kind of stored data, and calls that read it all.
 
-use base64::prelude::*;
 use serde_json::{Value, json};
 use tailrace::store::Store;
 use tailrace::store::sqlite::backup;
-use tailrace_tests::{START_MS, Server};
+use tailrace_tests::START_MS;
 
-use super::{ROOT_TOKEN, VERSIONS, builder, file, is_secured, play};
+use super::recorder::Recorder;
+use super::{ROOT_TOKEN, VERSIONS, builder, file};
 
 const BASINS: [(&str, Option<&str>); 3] =
     [("plain-basin", None), ("aegis-basin", Some("aegis-256")), ("aes-gcm-basin", Some("aes-256-gcm"))];
 const STREAMS: [&str; 3] = ["events", "brief%2Fcaf%C3%A9", "trimmed"];
 const HOUR_MS: u64 = 3_600_000;
 
-struct Recorder {
-    /// Without a root token, and with one.
-    servers: [Server; 2],
-    now_ms: u64,
-    token: String,
-    lines: String,
-}
-
 impl Recorder {
-    async fn call(&mut self, method: &str, path: &str, headers: Value, body: Value) -> Value {
-        self.now_ms += 7;
-        let call =
-            json!({ "at_ms": self.now_ms, "method": method, "path": path, "headers": headers, "body": body });
-        let mut answer = play(&self.servers[usize::from(is_secured(&call))], &call).await;
-        self.lines += &format!("{}\n", json!([call, answer]));
-        answer["body"].take()
-    }
-
-    async fn s2(&mut self, method: &str, path: &str, basin: &str, body: Value) -> Value {
-        let headers = json!({
-            "authorization": format!("Bearer {}", self.token),
-            "content-type": "application/json",
-            "s2-basin": basin,
-            "s2-encryption-key": BASE64_STANDARD.encode([7; 32]),
-            "s2-request-token": "a-request-token",
-        });
-        self.call(method, path, headers, body).await
-    }
-
-    async fn dynamodb(&mut self, operation: &str, body: Value) -> Value {
-        let is_streams =
-            operation.contains("Stream") || matches!(operation, "GetShardIterator" | "GetRecords");
-        let target = format!("DynamoDB{}_20120810.{operation}", if is_streams { "Streams" } else { "" });
-        self.call("POST", "/", json!({ "x-amz-target": target }), body).await
-    }
-
-    async fn append(&mut self, basin: &str, stream: &str, batch: Value) {
-        self.s2("POST", &format!("/v1/streams/{stream}/records"), basin, batch).await;
-    }
-
     /// Returns an access token.
     async fn fill_s2(&mut self) -> String {
         for (basin, cipher) in BASINS {
@@ -181,12 +142,24 @@ async fn freeze_the_newest_format() {
     let version = VERSIONS[VERSIONS.len() - 1];
     let server = builder(true).start();
     let servers = [server.clone(), server.clone()];
-    let mut recorder = Recorder { servers, now_ms: START_MS, token: ROOT_TOKEN.into(), lines: String::new() };
+    let mut recorder =
+        Recorder { servers, now_ms: START_MS - HOUR_MS, token: ROOT_TOKEN.into(), lines: String::new() };
+    recorder.fill_segments().await;
+    recorder.now_ms = START_MS;
+    recorder.fill_credentials().await;
     let token = recorder.fill_s2().await;
     server.store.close().await;
     let server = builder(false).copy_of(&server.database()).start();
     recorder.servers[0] = server.clone();
     recorder.fill_tables().await;
+    server.store.close().await;
+    let server = builder(false)
+        .setting("test_mode", "true")
+        .setting("shard_roll_secs", "10")
+        .copy_of(&server.database())
+        .start();
+    recorder.servers[0] = server.clone();
+    recorder.fill_lineage_and_mapping().await;
     assert!(!recorder.lines.contains(r#""status":4"#), "{}", recorder.lines);
     server.store.close().await;
     // This refuses to overwrite.
@@ -204,6 +177,7 @@ async fn freeze_the_newest_format() {
     for _ in 0..2 {
         recorder.read_s2().await;
         recorder.read_tables().await;
+        recorder.read_what_2_added().await;
         recorder.now_ms += 2 * HOUR_MS;
         recorder.call("POST", "/_tailrace/sweep", json!({}), Value::Null).await;
         recorder.s2("POST", "/_tailrace/sweep", "", Value::Null).await;

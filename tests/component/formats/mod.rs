@@ -4,13 +4,15 @@
 //! it, with their answers, which every later release must repeat. An answer may gain members.
 
 mod freeze;
+mod recorder;
+mod since_2;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use tailrace_tests::{Builder, Server, contains};
 
-const VERSIONS: [u32; 1] = [1];
+const VERSIONS: [u32; 2] = [1, 2];
 const ROOT_TOKEN: &str = "frozen-root-token";
 
 fn file(version: u32, extension: &str) -> PathBuf {
@@ -19,7 +21,8 @@ fn file(version: u32, extension: &str) -> PathBuf {
 
 /// S2 is called with a root token set, so that issued tokens count. DynamoDB is called without.
 fn builder(is_secured: bool) -> Builder {
-    let builder = Server::builder().setting("stream_shards", "2");
+    let builder =
+        Server::builder().setting("stream_shards", "2").setting("lambda_endpoint", "http://127.0.0.1:9");
     if is_secured { builder.setting("root_token", ROOT_TOKEN) } else { builder }
 }
 
