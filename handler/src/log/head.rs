@@ -11,6 +11,7 @@ const CLOSED: u8 = 1;
 /// Heads that were last written in format 1 lack it.
 const HAS_FREED_BELOW: u8 = 2;
 const MERGE_PENDING: u8 = 4;
+const DIVIDED: u8 = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Head {
@@ -24,6 +25,8 @@ pub struct Head {
     pub latest_expiry_ms: u64,
     /// The log takes no more records.
     pub closed: bool,
+    /// The catalog has stored how the log is divided among readers. Until then they need not look.
+    pub(crate) is_divided: bool,
     /// At most 255 bytes.
     pub fencing_token: String,
     /// The due time of the task that will free the newest records, or 0 if there is none.
@@ -64,7 +67,10 @@ impl Head {
         ];
         let token = self.fencing_token.as_bytes();
         let flag = |flag, is_set| if is_set { flag } else { 0 };
-        let flags = HAS_FREED_BELOW | flag(CLOSED, self.closed) | flag(MERGE_PENDING, self.is_merge_pending);
+        let flags = HAS_FREED_BELOW
+            | flag(CLOSED, self.closed)
+            | flag(MERGE_PENDING, self.is_merge_pending)
+            | flag(DIVIDED, self.is_divided);
         let (numbers, freed_below) = (numbers.map(u64::to_be_bytes), self.freed_below.to_be_bytes());
         let parts =
             [numbers.as_flattened(), &[flags, token.len() as u8], token, &freed_below, &self.open_chunk];
@@ -89,6 +95,7 @@ impl Head {
         };
         let [flags, token_len] = fields.array()?;
         (head.closed, head.is_merge_pending) = (flags & CLOSED != 0, flags & MERGE_PENDING != 0);
+        head.is_divided = flags & DIVIDED != 0;
         head.fencing_token = String::from_utf8_lossy(fields.bytes(token_len.into())?).into_owned();
         let freed_below = (flags & HAS_FREED_BELOW != 0).then(|| fields.number()).transpose()?;
         head.open_chunk = fields.rest().to_vec();

@@ -93,6 +93,15 @@ impl Writer {
         self.head.closed = true;
     }
 
+    /// Sets a log's `is_divided`, unless it has that already.
+    pub(crate) fn divide(tx: &mut Tx, id: LogId) -> Result<(), StoreError> {
+        let Some(mut writer) = Self::open(tx, id)?.filter(|writer| !writer.head.is_divided) else {
+            return Ok(());
+        };
+        writer.head.is_divided = true;
+        writer.save(tx)
+    }
+
     pub fn save(mut self, tx: &mut Tx) -> Result<(), StoreError> {
         if self.head.open_chunk.len() > limits::OPEN_CHUNK_BYTES {
             // A small append stays in the head, or every follower would have to scan for it.

@@ -64,6 +64,11 @@ fn cuts_stand_when_the_setting_changes() {
     assert_eq!(after[0], before[0]);
     server.pass(HOUR_MS);
     assert_eq!(server.shards(), after);
+    server.write(2..3);
+    assert_eq!(
+        [0, after.len() - 1].map(|index| whole(&server, &after[index])),
+        [(vec![0, 1], true), (vec![2], false)]
+    );
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn period_ms(env: &Env) -> Option<u64> {
 pub fn begin(tx: &mut Tx, stream: &ChangeStream) -> Result<(), StoreError> {
     match period_ms(tx.env()) {
         None => Ok(()),
-        period_ms => tx.put_json(keys::open_era(&stream.key()), &Era { period_ms, ..Era::original(stream) }),
+        period_ms => Era { period_ms, ..Era::original(stream) }.save(tx, stream),
     }
 }
 
@@ -90,6 +90,11 @@ impl Era {
             })?;
         }
         Ok(era)
+    }
+
+    fn save(&self, tx: &mut Tx, stream: &ChangeStream) -> Result<(), StoreError> {
+        stream.logs.iter().try_for_each(|log| Writer::divide(tx, log.log))?;
+        tx.put_json(keys::open_era(&stream.key()), self)
     }
 
     fn is_due(&self, env: &Env, time_ms: u64, closed_at_ms: Option<u64>) -> bool {
@@ -205,6 +210,6 @@ impl<'a> Cutter<'a> {
             tx.delete_range(prefix.clone().range().before(&prefix.number(gone_ms)));
         }
         tx.put_json(keys::past_eras(&key).number(first.opened_at_ms), &past)?;
-        tx.put_json(keys::open_era(&key), &self.era)
+        self.era.save(tx, self.stream)
     }
 }

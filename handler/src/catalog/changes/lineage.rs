@@ -39,8 +39,13 @@ impl<'a> Lineage<'a> {
         readers: impl IntoIterator<Item = &'r Reader<'r>>,
         now_ms: u64,
     ) -> Result<Self, ReadError> {
-        let time_ms = readers.into_iter().map(|reader| reader.head().tail.timestamp).fold(now_ms, u64::max);
+        let heads: Vec<_> = readers.into_iter().map(Reader::head).collect();
+        let time_ms = heads.iter().map(|head| head.tail.timestamp).fold(now_ms, u64::max);
+        let is_whole =
+            env.settings.shard_roll_secs.is_none() && heads.last().is_some_and(|head| !head.is_divided);
         let newest = match stream.payloads {
+            // A stream whose shards have never closed costs its readers no look-up.
+            Payloads::Changes if is_whole => Era::original(stream),
             Payloads::Changes => Era::as_of(env, stream, time_ms)?,
             // An S2 stream's timestamps may be its clients', so they say nothing of when to roll.
             Payloads::Records => Era::original(stream),
