@@ -30,9 +30,11 @@ fn load(site: &Site) {
     site.sql(&format!("DELETE FROM tailrace_entries; INSERT INTO tailrace_entries VALUES {rows}"));
 }
 
-/// A store whose process dies once its first write is durable, before the handler hears of that.
+/// A store that loses all counts, as the frozen answers show none that are new. Its process may die once its first
+/// write is durable, before the handler hears of that.
 struct Mortal {
     client: Client,
+    will_die: bool,
     is_dead: Cell<bool>,
 }
 
@@ -80,7 +82,7 @@ impl Transaction for Last<'_> {
             !(writes.puts.is_empty() && writes.deletes.is_empty() && writes.range_deletes.is_empty());
         store.alive()?;
         transaction.commit(writes)?;
-        store.is_dead.set(is_fatal);
+        store.is_dead.set(is_fatal && store.will_die);
         store.alive().map(drop)
     }
 }
@@ -116,7 +118,7 @@ fn is_secured(line: &Json) -> bool {
 fn sweep_through_kills(site: &Site, line: &Json) -> usize {
     let is_killed = |_: &usize| {
         site.shut_down();
-        let store = Mortal { client: site.client(), is_dead: Cell::new(false) };
+        let store = Mortal { client: site.client(), will_die: true, is_dead: Cell::new(false) };
         play(&store, line);
         store.is_dead.get()
     };
@@ -154,13 +156,13 @@ pub fn format_2_opens_whole(site: &Site) {
         query.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect();
     let lines = std::fs::read_to_string(format!("{FOLDER}/2.jsonl")).unwrap();
     for (site, with_token) in [(site, false), (&site.another(), true)] {
-        let client = site.client();
-        client.write(puts(rows.iter().map(|(key, value)| entry(key, value))));
+        let store = Mortal { client: site.client(), will_die: false, is_dead: Cell::new(false) };
+        store.client.write(puts(rows.iter().map(|(key, value)| entry(key, value))));
         let calls = lines.lines().map(|line| serde_json::from_str::<[Json; 2]>(line).unwrap());
         let calls: Vec<_> = calls.filter(|[line, _]| is_secured(line) == with_token).collect();
         assert!(calls.len() > 20);
         for [line, frozen] in calls {
-            let actual = play(&*client, &line);
+            let actual = play(&store, &line);
             assert!(contains(&actual, &frozen), "{line}\ngave {actual}\nnot {frozen}");
         }
     }

@@ -6,7 +6,7 @@ use tailrace::store::sqlite::backup;
 use tailrace_tests::START_MS;
 
 use super::recorder::Recorder;
-use super::{ROOT_TOKEN, VERSIONS, builder, file};
+use super::{ROOT_TOKEN, VERSIONS, builder, file, open};
 
 const BASINS: [(&str, Option<&str>); 3] =
     [("plain-basin", None), ("aegis-basin", Some("aegis-256")), ("aes-gcm-basin", Some("aes-256-gcm"))];
@@ -165,8 +165,7 @@ async fn freeze_the_newest_format() {
     // This refuses to overwrite.
     backup(&server.database(), &file(version, "db")).unwrap();
 
-    recorder.servers =
-        [false, true].map(|is_secured| builder(is_secured).copy_of(&file(version, "db")).start());
+    recorder.servers = open(version);
     recorder.lines.clear();
     // Past the minutes whose metrics are read, since new counts show only after a while.
     recorder.now_ms += 180_000;

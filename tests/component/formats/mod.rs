@@ -26,6 +26,13 @@ fn builder(is_secured: bool) -> Builder {
     if is_secured { builder.setting("root_token", ROOT_TOKEN) } else { builder }
 }
 
+/// Two copies of a frozen database: one without a root token, and one with.
+fn open(version: u32) -> [Server; 2] {
+    let servers = [false, true].map(|is_secured| builder(is_secured).copy_of(&file(version, "db")).start());
+    servers.iter().for_each(|server| server.store.lose_counts());
+    servers
+}
+
 /// Makes a call of the form `{at_ms, method, path, headers, body}`, and returns `{status, body}`.
 async fn play(server: &Server, call: &Value) -> Value {
     let text = |name: &str| call[name].as_str().unwrap();
@@ -44,8 +51,7 @@ fn is_secured(call: &Value) -> bool {
 #[tokio::test]
 async fn every_frozen_database_answers_as_it_did_when_it_was_written() {
     for version in VERSIONS {
-        let servers =
-            [false, true].map(|is_secured| builder(is_secured).copy_of(&file(version, "db")).start());
+        let servers = open(version);
         let lines = std::fs::read_to_string(file(version, "jsonl")).unwrap();
         assert!(lines.lines().count() > 40);
         for line in lines.lines() {

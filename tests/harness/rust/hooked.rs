@@ -1,6 +1,8 @@
 //! A store that lets a test act between two of a request's reads, and decide how a commit's sync ends.
 
 use std::pin::Pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -13,11 +15,17 @@ pub struct Hooked {
     /// The reads still to pass, and what to do then.
     hook: Mutex<Option<(usize, Action)>>,
     next_sync: Mutex<Option<Ticket>>,
+    loses_counts: AtomicBool,
 }
 
 impl Hooked {
     pub(crate) fn new(inner: Arc<dyn Store>) -> Self {
-        Self { inner, hook: Mutex::new(None), next_sync: Mutex::new(None) }
+        Self { inner, hook: Mutex::new(None), next_sync: Mutex::new(None), loses_counts: false.into() }
+    }
+
+    /// From now on no count shows. Otherwise that takes a while, and an answer would depend on the time.
+    pub fn lose_counts(&self) {
+        self.loses_counts.store(true, SeqCst);
     }
 
     /// The next transaction's commit writes nothing, and ends as and when the caller settles this.
@@ -71,7 +79,9 @@ impl Store for Hooked {
     }
 
     fn count(&self, deltas: Vec<(Vec<u8>, i64)>) {
-        self.inner.count(deltas);
+        if !self.loses_counts.load(SeqCst) {
+            self.inner.count(deltas);
+        }
     }
 
     async fn close(&self) {
