@@ -1,4 +1,7 @@
-//! Every bound that the host sets. `docs/limits.md` mirrors this file.
+//! The host's bounds that a client or an operator can meet, and the sizes of its work. `docs/limits.md` mirrors
+//! this file.
+//!
+//! A bound that concerns only one module, such as the wait for a turn in `store/turns.rs`, stands in that module.
 
 use std::time::Duration;
 

@@ -14,37 +14,60 @@ PAGES = sorted(
 )
 SERVE = "tailrace serve"
 WITH_ORDERS = "tailrace serve --test-mode --init-file examples/pytest/init.json"
+ROOT_TOKEN = "export TAILRACE_ROOT_TOKEN=the-root-token-of-this-page"
 # The pages whose blocks are run here, in order, and what each takes its reader to have done before.
 SET_UP_BY_PAGE = {
     "README.md": SERVE,
+    "docs/access-keys.md": f"{ROOT_TOKEN}; {SERVE}",
+    "docs/backup.md": WITH_ORDERS,
+    "docs/damage.md": WITH_ORDERS,
+    "docs/deploy.md": "",
+    "docs/dynamodb-streams.md": WITH_ORDERS,
     "docs/first-consumer.md": "",
     "docs/first-streams.md": "",
+    "docs/lambda.md": "",
     "docs/moving-data.md": SERVE,
+    "docs/operations.md": f"echo the-first-root-token > token; {SERVE} --root-token-file token",
     "docs/point-in-time.md": SERVE,
+    "docs/s2.md": f"""{SERVE}
+        curl -s localhost:3000/v1/basins --json '{{"basin":"my-basin"}}'
+        printf '{{"body":"%s"}}\\n' ping pong | tailrace import --basin my-basin --stream chat/1 -""",
+    "docs/security.md": "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=a -keyout key.pem -out cert.pem",
+    # The route is the handler's, so it is the same without Spin.
+    "docs/spin.md": f"{ROOT_TOKEN}; TOKEN=$TAILRACE_ROOT_TOKEN; {SERVE}",
     "docs/stream-config.md": SERVE,
+    "docs/test-suites.md": "",
     "docs/testing-consumers.md": "",
     "docs/upgrading.md": "cp old.db tailrace.db",
 }
-# Blocks that another test runs, with its own paths and addresses: by page and by how the block begins.
+# Blocks that another test runs, with its own paths and addresses: by page, and by how the block begins.
+# Each test is given as its file and the start of its name.
 TEST_BY_BLOCK = {
-    ("README.md", "make run"): "tests/server/test_manual.py::test_make_run_starts_a_server",
-    ("docs/moving-data.md", "tailrace import --table orders items.jsonl"): (
-        "tests/server/commands/test_items.py::test_a_bad_line_is_named_and_just_those_before_it_are_written"
-    ),
+    ("README.md", "make run"): "test_manual.py::test_make_run",
+    ("docs/browser.md", ""): "test_browser.py::test_the_guide_leads",
+    ("docs/moving-data.md", "tailrace import --table"): "test_items.py::test_a_bad_line_is_named",
+    ("docs/moving-data.md", "tailrace tail"): "test_tail.py::test_it_starts_now_or_at_the_time_given",
+    ("docs/postgres.md", "TAILRACE_DB="): "test_postgres_tls.py::test_a_node_serves_over_tls",
+    ("docs/postgres.md", "PGPASSWORD="): "test_postgres_tls.py::test_the_environment_gives",
+    ("docs/postgres.md", "tailrace serve"): "test_failover.py::test_a_promotion_under_load",
+    ("docs/s2.md", "s2 issue-access-token"): "test_s2_cli.py::test_an_issued_token_works",
     (
-        "docs/moving-data.md",
-        "tailrace tail",
-    ): "tests/server/commands/test_tail.py::test_it_starts_now_or_at_the_time_given",
+        "docs/spin.md",
+        "export SPIN_VARIABLE_DATABASE_URL",
+    ): "test_spin_connections.py::test_the_manuals_example",
+    ("docs/stores.md", "tailrace copy"): "test_copy.py::test_a_server_carries_on_from_a_copy",
     (
-        "docs/moving-data.md",
-        "S2_ACCESS_TOKEN=…",
-    ): "tests/server/commands/test_streams.py::test_an_endpoint_may_have_the_basin_in_it",
-    ("docs/testing-consumers.md", "python examples/function"): (
-        "examples/function/test_function.py::test_paid_orders_are_shipped_and_a_bad_one_is_given_up"
-    ),
-    ("docs/testing-consumers.md", "aws-lambda-rie"): (
-        "tests/interop/lambda_runtime/test_lambda_runtime.py::test_a_function_under_the_emulator_gets_each_change_in_order"
-    ),
+        "docs/test-suites.md",
+        "tailrace serve --db :memory: --lambda",
+    ): "test_terraform.py::test_terraform_applies",
+    (
+        "docs/testing-consumers.md",
+        "python examples/function",
+    ): "test_function.py::test_paid_orders_are_shipped",
+    (
+        "docs/testing-consumers.md",
+        "aws-lambda-rie",
+    ): "test_lambda_runtime.py::test_a_function_under_the_emulator",
 }
 
 
@@ -58,6 +81,24 @@ def blocks_to_run(page):
     return [
         block for block in shell_blocks(page) if not (block.is_marked_as_not_run or other_tests(page, block))
     ]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_shell_block_is_run_or_says_that_it_is_not(page):
+    assert page in SET_UP_BY_PAGE or not blocks_to_run(page), "see 'The manual' in CONTRIBUTING.md"
+
+
+@pytest.mark.parametrize(("page", "start"), TEST_BY_BLOCK)
+def test_a_block_that_is_left_to_another_test_exists_and_so_does_that_test(page, start):
+    assert any(b.commands.startswith(start) and not b.is_marked_as_not_run for b in shell_blocks(page))
+    name, test = TEST_BY_BLOCK[page, start].split("::")
+    [file] = [file for folder in ("tests", "examples") for file in (ROOT / folder).rglob(name)]
+    assert f"def {test}" in file.read_text()
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(([^)#]*)", (ROOT / "README.md").read_text()))
+    assert set(PAGES) - linked == {"README.md"}
 
 
 @pytest.mark.parametrize("page", SET_UP_BY_PAGE)

@@ -1,6 +1,8 @@
-//! Every bound that the handler sets itself. `docs/limits.md` mirrors this file.
+//! The handler's bounds that a client or an operator can meet, and the sizes of its work. `docs/limits.md`
+//! mirrors this file.
 //!
-//! Limits that a protocol defines, such as 1,000 records in a batch, stand with that protocol's types.
+//! Limits that a protocol defines, such as 1,000 records in a batch, stand with that protocol's types. A bound
+//! that concerns only one module stands in that module.
 //! So do the bounds of the expression parser.
 
 const KIB: usize = 1024;

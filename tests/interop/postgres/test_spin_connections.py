@@ -15,7 +15,7 @@ def database():
 
 
 def test_the_manuals_example_runs_and_each_refusal_names_its_cause(database, launch):
-    example = re.search(r"SPIN_VARIABLE_DATABASE_URL='(.*)'", (ROOT / "docs/stores.md").read_text())[1]
+    example = re.search(r"SPIN_VARIABLE_DATABASE_URL='(.*)'", (ROOT / "docs/spin.md").read_text())[1]
     place = f"encrypted:{PASSWORD}@127.0.0.1:{database.port}/postgres"
     url = example.replace("tailrace:PASSWORD@db.example.com/tailrace", place)
     assert place in url
