@@ -138,16 +138,23 @@ def main() -> None:
     parser.add_argument("--since", type=iso_time, help="where to start, if there is no checkpoint yet")
     parser.add_argument("--checkpoint", type=Path, default=Path("checkpoint.json"))
     parser.add_argument("--follow", action="store_true", help="wait for more until the stream closes")
-    parser.add_argument("--endpoint", default="http://127.0.0.1:3000")
-    parser.add_argument("--region", default="us-east-1")
+    parser.add_argument("--endpoint", default=os.environ.get("AWS_ENDPOINT_URL", "http://127.0.0.1:3000"))
+    parser.add_argument("--region", default=os.environ.get("AWS_DEFAULT_REGION", "us-east-1"))
     args = parser.parse_args()
 
+    # The root token is used if there is one, and otherwise any key in the usual variables.
+    key_id, secret = (
+        os.environ.get("AWS_ACCESS_KEY_ID", "any"),
+        os.environ.get("AWS_SECRET_ACCESS_KEY", "any"),
+    )
+    if root_token := os.environ.get("TAILRACE_ROOT_TOKEN"):
+        key_id, secret = "tailrace", root_token
     streams = boto3.client(
         "dynamodbstreams",
         endpoint_url=args.endpoint,
         region_name=args.region,
-        aws_access_key_id="tailrace",
-        aws_secret_access_key=os.environ.get("TAILRACE_ROOT_TOKEN", "any"),
+        aws_access_key_id=key_id,
+        aws_secret_access_key=secret,
         # The SDK retries throttling and server errors.
         config=botocore.config.Config(retries={"mode": "standard", "total_max_attempts": 10}),
     )

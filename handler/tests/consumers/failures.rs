@@ -55,7 +55,8 @@ fn only_a_function_that_ran_and_failed_spends_a_retry() {
         (answered(200, "Task timed out after 3.00 seconds"), true),
         (answered(404, r#"{"Message":"Function not found"}"#), false),
         (answered(429, ""), false),
-        (answered(500, "oops"), false),
+        (answered(500, "oops"), true),
+        (answered(502, "Bad Gateway"), false),
         (answered(307, ""), false),
         (Reply::Lost("connection refused".into()), false),
     ] {

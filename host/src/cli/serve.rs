@@ -16,7 +16,7 @@ pub struct Serve {
     pub listen: String,
     #[command(flatten)]
     pub database: Database,
-    /// Basins and streams to ensure at start, in the JSON format of `s2 apply`.
+    /// Basins, streams and tables to ensure at start: the JSON format of `s2 apply`, with `tables` added.
     #[arg(long, env = "TAILRACE_INIT_FILE", value_name = "FILE")]
     pub init_file: Option<PathBuf>,
 

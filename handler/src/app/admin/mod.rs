@@ -56,6 +56,10 @@ fn route(env: &Env, request: &Request, body: &mut dyn Body) -> Answer {
         (&Method::GET, "/_tailrace/faults") => testing::list_faults(env),
         (&Method::DELETE, "/_tailrace/faults") => testing::clear_faults(env),
         (&Method::POST, "/_tailrace/reset") => init::reset(env),
+        (
+            &Method::GET,
+            path @ (sweep::PATH | "/_tailrace/reset" | "/_tailrace/shards" | "/_tailrace/clock"),
+        ) => Err(Problem::not_found(format!("no route for GET {path}; use POST"))),
         (method, path) => Err(Problem::not_found(format!("no route for {method} {path}"))),
     }
 }

@@ -80,6 +80,7 @@ fn judge(reply: &Reply, rules: &Rules, ticket: &Ticket) -> Verdict {
             Some(index) => Verdict::Failed(index, "Function call failed: it reported a failed record".into()),
             None => failed("its answer is not a list of batchItemFailures from this batch"),
         },
+        (500, _) => failed("the endpoint answered with status 500"),
         (413, _) => failed("the event is too large for the endpoint"),
         _ => Verdict::NotRun(format!("The Lambda endpoint answered with status {status}")),
     }
