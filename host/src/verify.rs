@@ -26,8 +26,8 @@ impl Findings {
     pub fn note_archive(&self) {
         if self.archived > 0 {
             println!(
-                "{} segments are in an archive, and were not copied. Serve the copy with the same --archive. It \
-                 deletes none of these objects unless it is given --archive-deletes all.",
+                "Some segments ({} in all) are in an archive, and were not copied. Serve the copy with the same \
+                 --archive. It deletes none of these objects unless it is given --archive-deletes all.",
                 self.archived
             );
         }
@@ -55,7 +55,7 @@ pub async fn run(location: &str, bucket: Option<Bucket>) -> Result<()> {
     ensure!(findings.problems == 0, "the database is damaged: {findings}");
     ensure!(
         findings.archived == 0,
-        "the database is whole, but {} segments are in an archive; give --archive to check those too",
+        "the database is whole, but has segments in an archive ({} in all); give --archive to check those too",
         findings.archived
     );
     println!("Checked {} entries, and found nothing wrong", findings.entries);

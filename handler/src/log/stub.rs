@@ -10,7 +10,8 @@ use crate::base::keyspace::Fields;
 use crate::base::store::{Source, StoreError};
 
 /// What a request is told that needs an archive where there is none.
-pub const NO_ARCHIVE: &str = "some records are in an archive: give its address with `--archive`, which only the `tailrace` command has";
+pub const NO_ARCHIVE: &str =
+    "some records are in an archive: give its address with `--archive` (Spin has no such setting)";
 
 /// An object holds segments of one log, end to end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -153,8 +153,10 @@ impl Basin {
         outcome.map_err(|error| {
             let lacks = |header| !self.headers.contains_key(header);
             if has_code(&error, &["authn"]) && lacks("authorization") {
-                error
-                    .context("set S2_ACCESS_TOKEN; TAILRACE_ROOT_TOKEN stands in for it only on this machine")
+                error.context(
+                    "set S2_ACCESS_TOKEN, or for a server on this machine TAILRACE_ROOT_TOKEN or \
+                     TAILRACE_ROOT_TOKEN_FILE",
+                )
             } else if has_code(&error, &["bad_header"]) && error.to_string().contains("encryption key") {
                 error.context("set S2_ENCRYPTION_KEY to the stream's key")
             } else {

@@ -15,7 +15,7 @@ pub const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remov
 pub struct Server {
     /// The server's URL [default: S2_BASIN_ENDPOINT or AWS_ENDPOINT_URL, else where `tailrace serve` listens].
     /// Credentials come from S2_ACCESS_TOKEN, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, else
-    /// TAILRACE_ROOT_TOKEN.
+    /// TAILRACE_ROOT_TOKEN or TAILRACE_ROOT_TOKEN_FILE.
     #[arg(long, env = "TAILRACE_ENDPOINT", hide_env_values = true, value_name = "URL")]
     endpoint: Option<String>,
     /// The region to sign for [default: AWS_REGION, else us-east-1].

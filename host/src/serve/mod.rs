@@ -181,7 +181,8 @@ fn possible_connections(wanted: usize) -> Result<usize> {
 }
 
 async fn listen(args: &Serve, has_token: bool) -> Result<TcpListener> {
-    let addresses = tokio::net::lookup_host(&args.listen).await?;
+    let addresses =
+        tokio::net::lookup_host(&args.listen).await.context("expected HOST:PORT, as in 127.0.0.1:3000")?;
     let address = addresses.min_by_key(SocketAddr::is_ipv6).context("that name has no address")?;
     ensure!(
         address.ip().to_canonical().is_loopback() || has_token || args.no_auth,
@@ -206,11 +207,17 @@ fn greeting(args: &Serve, listening: SocketAddr, has_token: bool) -> String {
     };
     let credentials =
         if has_token { format!(r#" -H "authorization: Bearer {token}""#) } else { String::new() };
+    let access = match (has_token, args.no_auth) {
+        (true, _) => "with credentials",
+        (false, true) => "open to everyone; no credentials are checked",
+        (false, false) => "open to this machine and any proxy on it; no credentials are checked",
+    };
     format!(
         "Tailrace is listening on {scheme}://{listening}\n\
          Console: {scheme}://{local}/console\n\
          Try:     curl {scheme}://{local}/v1/basins{credentials} -H 'content-type: application/json' \
-         -d '{{\"basin\":\"my-first-basin\"}}'\n"
+         -d '{{\"basin\":\"my-first-basin\"}}'\n\
+         Access:  {access}\n"
     )
 }
 

@@ -231,3 +231,9 @@ def test_delete_on_empty_is_never_early_and_spares_a_newer_stream(tuned_server, 
     tuned_server.sweep()
     assert basin.streams() == ["replaced", "turned-off", "written-late"]
     assert basin.bodies("written-late") == ["x"]
+
+
+def test_a_bare_slash_in_a_streams_name_is_explained(server):
+    response = server.http.get("/v1/streams/user/answer/records", headers={"s2-basin": "my-basin"})
+    assert response.status_code == 404
+    assert "write / as %2F" in response.json()["message"]

@@ -33,6 +33,7 @@ def refusal(folder, *flags, exit_code=1, **variables):
     [
         (["--listen", "0.0.0.0:0"], "set TAILRACE_ROOT_TOKEN, or pass --no-auth"),
         (["--listen", "0.0.0.0:0", "--root-token", ""], "set TAILRACE_ROOT_TOKEN"),
+        (["--listen", "3142"], "expected HOST:PORT"),
         (["--stream-shards", "17"], "`stream_shards` must be a number from 1 to 16"),
         (["--root-token", SECRET, "--no-auth"], "`no_auth` must be false"),
         (["--db", "mysql://localhost/db"], "`mysql://` databases are not supported"),
@@ -214,3 +215,15 @@ def test_tls_offers_both_versions_of_http(launch, tmp_path):
         ) as client:
             response = client.get(f"https://127.0.0.1:{server.port}/v1/basins")
         assert (response.status_code, response.http_version) == (200, version)
+
+
+@pytest.mark.parametrize(
+    ("settings", "access"),
+    [
+        ({}, "open to this machine"),
+        ({"no_auth": True}, "open to everyone"),
+        ({"root_token": SECRET}, "with credentials"),
+    ],
+)
+def test_the_greeting_says_who_is_served(launch, settings, access):
+    assert f"Access:  {access}" in launch(**settings).log.read_text()

@@ -84,7 +84,12 @@ pub fn find(request: &Request) -> Result<(&'static Route, Segments<'_>)> {
         return Ok((route.ok_or_else(|| refuse(Code::MethodNotAllowed))?, Segments::default()));
     }
     let found = PATTERNS.at(path).ok().filter(|found| found.params.iter().all(|(_, name)| !name.is_empty()));
-    let matchit::Match { value: pattern, params } = found.ok_or_else(|| refuse(Code::NoRoute))?;
+    let unknown = || match path.strip_prefix("/streams/") {
+        Some(rest) if rest.contains('/') => Code::NoRoute
+            .with(format!("no route for {method} {}; in a stream's name, write / as %2F", request.path)),
+        _ => refuse(Code::NoRoute),
+    };
+    let matchit::Match { value: pattern, params } = found.ok_or_else(unknown)?;
     let route = ROUTES.iter().find(|route| route.path == *pattern && route.method == method);
     let segments = Segments {
         basin: params.get("basin"),
