@@ -233,7 +233,9 @@ mod tests {
                 (all.clone(), all.into_iter().filter(|(key, _)| defines(key)).collect::<Vec<_>>())
             };
             let before = stored();
-            match operation.call(&server.env(), body.to_string().as_bytes()) {
+            // While this lives, the request's counts for the metrics have not reached the store.
+            let env = server.env();
+            match operation.call(&env, body.to_string().as_bytes()) {
                 Err(error) if find_nothing.split(' ').any(|other| other == *name) => {
                     assert!(error.class().code().ends_with("NotFoundException"), "{name}: {error}");
                 }
