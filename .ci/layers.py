@@ -44,7 +44,8 @@ def flatten(tree: str) -> Iterator[str]:
 def imports(module: Module, text: str) -> Iterator[Module]:
     """What a file names of its own crate, outside its comments and its unit tests."""
     text = re.sub(r"^\s*//.*", "", text.split("#[cfg(test)]\nmod tests {")[0], flags=re.MULTILINE)
-    use = re.compile(r"\buse ([^;]*);")
+    # Only at the start of a line, where rustfmt puts it: a message may hold the word too.
+    use = re.compile(r"^ *(?:pub(?:\([^)]*\))? )?use ([^;]*);", re.MULTILINE)
     paths = [path for tree in use.findall(text) for path in flatten(tree)]
     for path in paths + re.findall(r"\b(?:crate|super)(?:::\w+)+", use.sub("", text)):
         parts = path.split("::")
