@@ -16,3 +16,5 @@ pub use refusal::Refusal;
 
 /// The host name at which a handler finds its archive. The host answers for it, and it never reaches a network.
 pub const ARCHIVE_AUTHORITY: &str = "archive.invalid";
+/// The header in which a read of the archive names the object that follows.
+pub const NEXT_OBJECT: &str = "next-object";

@@ -201,6 +201,8 @@ pub const ARCHIVE_CACHE_BYTES: usize = 32 * 1024 * 1024;
 /// How far a read of the archive reads ahead, and how many may do so at once.
 pub const ARCHIVE_AHEAD_BYTES: u64 = 5 * 1024 * 1024;
 pub const ARCHIVE_READS_AHEAD: usize = 6;
+/// Objects that are fetched in the background, for readers who are still in the one before.
+pub const ARCHIVE_UPCOMING_OBJECTS: usize = 4;
 /// The time for a read of the archive, and for a write or a deletion.
 pub const ARCHIVE_READ: Duration = Duration::from_secs(10);
 pub const ARCHIVE_WRITE: Duration = Duration::from_secs(120);

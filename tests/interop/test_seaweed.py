@@ -85,7 +85,8 @@ def test_a_seek_is_one_ranged_get_and_a_catch_up_reads_ahead(launch, seaweed, na
         [size] = gets()
         assert size < 256 * 1024
         assert read_bodies(server) == bodies
-        assert len(gets()) <= 2 * len(objects(seaweed, name)) + 1
+        # The first object takes two, and each later one is fetched whole before the reader gets there.
+        assert len(gets()) == len(objects(seaweed, name)) + 1
 
         server.http.delete("/v1/streams/events", headers=S2_HEADERS).raise_for_status()
         server.advance_clock(3_600_000)

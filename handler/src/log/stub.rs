@@ -60,13 +60,23 @@ impl Stub {
         Ok(Some(Self { object, bytes, hash: fields.number()?, first_expiry_ms: fields.number()? }))
     }
 
-    /// The segment, unless the archive has lost or changed it.
-    pub fn fetch(&self, env: &Env, source: Source) -> Result<Option<Vec<u8>>, StoreError> {
+    /// The segment, unless the archive has lost or changed it. `next` is the log's object after this one.
+    pub fn fetch(
+        &self,
+        env: &Env,
+        source: Source,
+        next: Option<ObjectId>,
+    ) -> Result<Option<Vec<u8>>, StoreError> {
         let (archive, _) = env.archive().ok_or_else(|| StoreError::Failed(NO_ARCHIVE.into()))?;
-        match archive.read(&self.object.name(), self.bytes.clone(), source)? {
+        match archive.read(
+            &self.object.name(),
+            self.bytes.clone(),
+            source,
+            next.map(ObjectId::name).as_deref(),
+        )? {
             Some(segment) if xxh3_64(&segment) == self.hash => Ok(Some(segment)),
             // The object may have been mended since a cache took it in.
-            Some(_) if source == Source::Anywhere => self.fetch(env, Source::Origin),
+            Some(_) if source == Source::Anywhere => self.fetch(env, Source::Origin, None),
             _ => Ok(None),
         }
     }

@@ -9,7 +9,7 @@ use std::ops::Range as Span;
 
 use super::keys::{self, Summary};
 use super::piece::Piece;
-use super::stub::Stub;
+use super::stub::{ObjectId, Stub};
 use super::{Head, LogId, Position, ReadError, Reader};
 use crate::base::Env;
 use crate::base::store::{Found, Range, Scan, Source};
@@ -74,12 +74,19 @@ impl<'a> Walk<'a> {
     /// A piece with its records, from the archive if that is where they are. `None` if it has just been freed.
     pub fn load(&self, piece: Piece, source: Source) -> Result<Option<Part>, ReadError> {
         let Some(stub) = Stub::decode(self.log, &piece.value)? else { return Ok(Some(Part::Piece(piece))) };
-        Ok(match stub.fetch(self.env, source)? {
+        Ok(match stub.fetch(self.env, source, self.object_after(stub.object))? {
             Some(value) => Some(Part::Piece(Piece { value, ..piece })),
             None => self
                 .lost_in(piece.first_seq_num()..piece.summary.end(), piece.summary.after())?
                 .map(Part::Lost),
         })
+    }
+
+    /// It is known only if the scan has reached it, as that of a longer read does: stubs are small.
+    fn object_after(&self, object: ObjectId) -> Option<ObjectId> {
+        let after =
+            self.scanned.iter().find(|entry| keys::last_seq_num(&entry.key) > Some(object.last_seq_num))?;
+        Some(Stub::decode(self.log, after.value.as_ref().ok()?).ok()??.object)
     }
 
     /// The next good piece that reaches `next`.

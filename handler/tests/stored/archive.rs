@@ -60,6 +60,7 @@ fn records_read_the_same_from_the_archive_and_the_database_keeps_little() {
     node.pass(limits::COLD_MS);
     node.pass(limits::COLD_MS);
     assert_eq!((bucket.names().len(), read_all(&node)), (2, before));
+    assert_eq!(Vec::from_iter(bucket.successors.take().into_iter().flat_map(<[_; 2]>::from)), bucket.names());
     assert!(server.stored_bytes(b"") < 10_000, "{}", server.stored_bytes(b""));
     assert_eq!(verify(&node.env()).0, [""; 0]);
 }

@@ -15,6 +15,8 @@ pub struct Bucket {
     pub objects: RefCell<BTreeMap<String, Vec<u8>>>,
     pub is_down: Cell<bool>,
     pub reads: RefCell<Vec<(String, Range<u64>)>>,
+    /// For each object, the one that a read has named as the next.
+    pub successors: RefCell<BTreeMap<String, String>>,
 }
 
 impl Bucket {
@@ -85,9 +87,16 @@ impl<'a> Node<'a> {
 }
 
 impl Archive for Node<'_> {
-    fn read(&self, name: &str, bytes: Range<u64>, _: Source) -> Result<Option<Vec<u8>>, StoreError> {
+    fn read(
+        &self,
+        name: &str,
+        bytes: Range<u64>,
+        _: Source,
+        next: Option<&str>,
+    ) -> Result<Option<Vec<u8>>, StoreError> {
         self.reach()?;
         self.bucket.reads.borrow_mut().push((name.into(), bytes.clone()));
+        self.bucket.successors.borrow_mut().extend(next.map(|next| (name.into(), next.into())));
         let objects = self.bucket.objects.borrow();
         Ok(objects
             .get(name)

@@ -2,6 +2,7 @@
 
 mod bucket;
 mod cache;
+mod reader;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,35 +13,33 @@ use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, RANGE};
 use http::request::Parts;
-use http::{Method, Response, StatusCode};
-use parking_lot::Mutex;
+use http::{HeaderValue, Method, Response, StatusCode};
 use ring::digest::{SHA256, digest};
+use tailrace_front::NEXT_OBJECT;
 use tokio::sync::Semaphore;
 
 pub use self::bucket::Bucket;
-use self::cache::Cache;
-use crate::limits;
+use self::reader::Reader;
 
 pub struct Archive {
-    bucket: Bucket,
+    bucket: Arc<Bucket>,
+    reader: Reader,
     /// The name under which this database owns objects.
     pub owner: String,
-    cache: Mutex<Cache>,
     /// A call holds an instance while it waits, so only some of the instances may be in one.
     calls: Semaphore,
-    reading_ahead: Semaphore,
     is_failing: AtomicBool,
 }
 
 impl Archive {
     /// `identity` tells the database from any copy of it.
     pub fn new(bucket: Bucket, identity: &str, max_instances: usize) -> Arc<Self> {
+        let bucket = Arc::new(bucket);
         Arc::new(Self {
+            reader: Reader::new(bucket.clone()),
             bucket,
             owner: hex::encode(&digest(&SHA256, identity.as_bytes()).as_ref()[..16]),
-            cache: Mutex::default(),
             calls: Semaphore::new(max_instances.div_ceil(2).min(Semaphore::MAX_PERMITS)),
-            reading_ahead: Semaphore::new(limits::ARCHIVE_READS_AHEAD),
             is_failing: AtomicBool::new(false),
         })
     }
@@ -68,7 +67,8 @@ impl Archive {
 
     async fn call(&self, head: &Parts, body: Bytes) -> Result<Option<Bytes>> {
         let name = head.uri.path().trim_start_matches('/');
-        if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-/".contains(&byte)) {
+        let next = head.headers.get(NEXT_OBJECT).map(HeaderValue::to_str).transpose()?;
+        if !is_name(name) || !next.is_none_or(is_name) {
             bail!("the handler named an object wrongly");
         }
         match head.method {
@@ -76,36 +76,18 @@ impl Archive {
             Method::DELETE => self.bucket.delete(name).await.map(|()| Some(Bytes::new())),
             _ => {
                 let bytes = range(head).context("the handler asked for no range")?;
-                let may_cache = head.headers.get(CACHE_CONTROL).is_none_or(|rule| rule != "no-cache");
-                self.read(name, bytes, may_cache).await
+                if head.headers.get(CACHE_CONTROL).is_some_and(|rule| rule == "no-cache") {
+                    self.reader.read_origin(name, bytes).await
+                } else {
+                    self.reader.read(name, bytes, next).await
+                }
             }
         }
     }
+}
 
-    /// A seek gets only its bytes. A read that goes on from there gets the rest of the object with them.
-    async fn read(&self, name: &str, bytes: Range<u64>, may_cache: bool) -> Result<Option<Bytes>> {
-        let wanted = (bytes.end - bytes.start) as usize;
-        let follows = {
-            let mut cache = self.cache.lock();
-            if !may_cache {
-                cache.forget(name);
-            } else if let Some(found) = cache.get(name, bytes.clone()) {
-                return Ok(Some(found));
-            }
-            bytes.start > 0 && cache.get(name, bytes.start - 1..bytes.start).is_some()
-        };
-        let ahead = follows.then(|| self.reading_ahead.try_acquire().ok()).flatten();
-        let end = if ahead.is_some() {
-            bytes.end.max(bytes.start + limits::ARCHIVE_AHEAD_BYTES)
-        } else {
-            bytes.end
-        };
-        let found = self.bucket.get(name, bytes.start..end).await?.filter(|found| found.len() >= wanted);
-        if let (true, Some(found)) = (may_cache, &found) {
-            self.cache.lock().put(name, bytes.start, found.clone());
-        }
-        Ok(found.map(|found| found.slice(..wanted)))
-    }
+fn is_name(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-/".contains(&byte))
 }
 
 fn range(head: &Parts) -> Option<Range<u64>> {

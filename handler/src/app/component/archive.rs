@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tailrace_front::ARCHIVE_AUTHORITY;
+use tailrace_front::{ARCHIVE_AUTHORITY, NEXT_OBJECT};
 use wasip2::http::types::Method;
 
 use super::outgoing::Call;
@@ -12,10 +12,18 @@ use crate::base::store::{Archive, Source, StoreError};
 pub struct Served;
 
 impl Archive for Served {
-    fn read(&self, name: &str, bytes: Range<u64>, source: Source) -> Result<Option<Vec<u8>>, StoreError> {
+    fn read(
+        &self,
+        name: &str,
+        bytes: Range<u64>,
+        source: Source,
+        next: Option<&str>,
+    ) -> Result<Option<Vec<u8>>, StoreError> {
         let range = format!("bytes={}-{}", bytes.start, bytes.end - 1);
         let caching = if source == Source::Origin { "no-cache" } else { "immutable" };
-        call(&Method::Get, name, &[("range", &range), ("cache-control", caching)], Vec::new())
+        let mut headers = vec![("range", range.as_str()), ("cache-control", caching)];
+        headers.extend(next.map(|next| (NEXT_OBJECT, next)));
+        call(&Method::Get, name, &headers, Vec::new())
     }
 
     fn write(&self, name: &str, bytes: Vec<u8>) -> Result<(), StoreError> {

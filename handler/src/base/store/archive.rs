@@ -8,7 +8,15 @@ use crate::base::Env;
 /// While it cannot be reached, each call fails as `Busy`.
 pub trait Archive {
     /// `None` if there is no such object, or it does not reach that far.
-    fn read(&self, name: &str, bytes: Range<u64>, source: Source) -> Result<Option<Vec<u8>>, StoreError>;
+    ///
+    /// `next` is the object that a reader who goes on will need after this one, if that is known.
+    fn read(
+        &self,
+        name: &str,
+        bytes: Range<u64>,
+        source: Source,
+        next: Option<&str>,
+    ) -> Result<Option<Vec<u8>>, StoreError>;
 
     fn write(&self, name: &str, bytes: Vec<u8>) -> Result<(), StoreError>;
 

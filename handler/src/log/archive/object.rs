@@ -61,7 +61,7 @@ fn marker(owner: &str) -> String {
 }
 
 fn has_marker(archive: &dyn Archive, owner: &str) -> Result<bool, StoreError> {
-    Ok(archive.read(&marker(owner), 0..1, Source::Origin)?.is_some())
+    Ok(archive.read(&marker(owner), 0..1, Source::Origin, None)?.is_some())
 }
 
 /// Why the archive at hand, or the lack of one, will not do for this database.

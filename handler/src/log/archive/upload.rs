@@ -128,7 +128,7 @@ fn upload(env: &Env, job: &mut Job, segments: &[Piece]) -> Result<Option<Upload>
     *job = claimed;
 
     archive.write(&id.name(), bytes)?;
-    let stored = archive.read(&id.name(), 0..object.bytes, Source::Origin)?.unwrap_or_default();
+    let stored = archive.read(&id.name(), 0..object.bytes, Source::Origin, None)?.unwrap_or_default();
     let rest = segments.iter().try_fold(&stored[..], |rest, segment| rest.strip_prefix(&segment.value[..]));
     if rest.is_none() {
         return Err(StoreError::Failed(format!("the archive did not keep {} as it was sent", id.name())));
