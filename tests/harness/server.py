@@ -32,7 +32,9 @@ class Server:
         self.process = None
         headers = {"authorization": f"Bearer {self.token}"}
         # Plain HTTP/1.1, with the root token if there is one.
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+        # Threads share it, and a pool that trims idle connections can close one that was just taken.
+        pool = httpx.Limits(max_connections=100, max_keepalive_connections=100)
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False, limits=pool)
 
     def command(self):
         listen, settings = ["--listen", f"127.0.0.1:{self.port}"], dict(self.settings)
